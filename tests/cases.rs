@@ -1,0 +1,229 @@
+//! Runs `linklens link` on each build in `tests/cases`, whose README gives the format and the score.
+
+mod common;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use libtest_mimic::{Arguments, Failed, Trial};
+use serde::Deserialize;
+use serde_json::Value;
+
+use common::{Build, Finished, listing, offered_fix, words};
+
+/// A report on a failed link must fit on one screen.
+const MAX_REPORT_LINES: usize = 50;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    summary: String,
+    #[serde(default)]
+    setup: Vec<String>,
+    link: String,
+    outcome: Outcome,
+    cause: Option<String>,
+    #[serde(default)]
+    also: Vec<String>,
+    #[serde(default)]
+    mention: Vec<String>,
+    fix: Option<String>,
+    #[serde(default)]
+    fix_has: Vec<String>,
+    #[serde(default)]
+    fix_lacks: Vec<String>,
+    run: Option<String>,
+    stdout: Option<String>,
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Fails,
+    Misbehaves,
+    Latent,
+    Works,
+}
+
+fn main() -> ExitCode {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let trials: Vec<Trial> = listing(&folder)
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|end| end == "toml"))
+        .map(|file| {
+            let name = file.with_extension("").display().to_string();
+            let path = folder.join(file);
+            Trial::test(name, move || {
+                try_case(&path).map_err(|error| Failed::from(format!("{error:#}")))
+            })
+        })
+        .collect();
+    assert!(!trials.is_empty(), "no cases in {}", folder.display());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn try_case(path: &Path) -> Result<()> {
+    let case: Case = toml::from_str(&fs::read_to_string(path)?)?;
+    let build = Build::new(&case.files);
+    for step in &case.setup {
+        build.step(step);
+    }
+    let inputs = listing(&build.folder());
+    let plain = build.run(&words(&case.link));
+    let allowed_files = listing(&build.folder());
+    confirm_outcome(&case, &build, &plain).context("the case itself is wrong")?;
+    remove_all_but(&inputs, &build)?;
+
+    let json = build.linklens(&format!("link --format json -- {}", case.link));
+    let text = build.linklens(&format!("link -- {}", case.link));
+    let report = json.json();
+    // These run in order, so files are counted before a fix adds its own.
+    let marks = [
+        check_status(&plain, &json),
+        check_status(&plain, &text),
+        check_leftovers(&build, &allowed_files),
+        check_text(&case, &text),
+        check_diagnosis(&case, &report),
+        check_offered_fix(&case, &build, &report),
+        confirm_own_fix(&case, &build, &inputs).context("the case's own fix is wrong"),
+    ];
+    let gaps: Vec<String> = marks
+        .into_iter()
+        .filter_map(|mark| Some(format!("- {:#}", mark.err()?)))
+        .collect();
+    ensure!(
+        gaps.is_empty(),
+        "{}\n{}\n{text}",
+        case.summary,
+        gaps.join("\n")
+    );
+    Ok(())
+}
+
+/// Clears away what a link made, so that it cannot pass for the work of the next.
+fn remove_all_but(inputs: &BTreeSet<PathBuf>, build: &Build) -> Result<()> {
+    for made in listing(&build.folder()).difference(inputs) {
+        let path = build.folder().join(made);
+        if path.is_file() {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
+fn confirm_outcome(case: &Case, build: &Build, plain: &Finished) -> Result<()> {
+    let outcome = case.outcome;
+    ensure!(
+        case.cause.is_none() == (outcome == Outcome::Works),
+        "`cause` does not fit the outcome {outcome:?}"
+    );
+    ensure!(
+        plain.succeeded() == (outcome != Outcome::Fails),
+        "the link does not fit the outcome {outcome:?}\n{plain}"
+    );
+    match outcome {
+        Outcome::Works => check_program(case, build)?,
+        Outcome::Misbehaves => ensure!(check_program(case, build).is_err(), "the program works"),
+        Outcome::Fails | Outcome::Latent => {}
+    }
+    Ok(())
+}
+
+fn confirm_own_fix(case: &Case, build: &Build, inputs: &BTreeSet<PathBuf>) -> Result<()> {
+    let Some(fix) = &case.fix else { return Ok(()) };
+    remove_all_but(inputs, build)?;
+    check_fix(case, build, &words(fix))
+}
+
+fn check_status(plain: &Finished, wrapped: &Finished) -> Result<()> {
+    ensure!(
+        wrapped.status == plain.status,
+        "linklens exits with {}, the plain link with {}",
+        wrapped.status,
+        plain.status
+    );
+    Ok(())
+}
+
+fn check_leftovers(build: &Build, allowed: &BTreeSet<PathBuf>) -> Result<()> {
+    let extra = &listing(&build.folder()) - allowed;
+    ensure!(extra.is_empty(), "left in the build folder: {extra:?}");
+    let scratch = listing(&build.tmpdir());
+    ensure!(scratch.is_empty(), "left in TMPDIR: {scratch:?}");
+    Ok(())
+}
+
+fn check_text(case: &Case, text: &Finished) -> Result<()> {
+    if case.outcome == Outcome::Fails {
+        ensure!(text.stdout.is_empty(), "text on standard output");
+        let lines = text.stderr.lines().count();
+        ensure!(
+            (1..=MAX_REPORT_LINES).contains(&lines),
+            "the text report has {lines} lines, not 1 to {MAX_REPORT_LINES}"
+        );
+    }
+    Ok(())
+}
+
+fn check_diagnosis(case: &Case, report: &Value) -> Result<()> {
+    let findings = report["findings"].as_array().context("no `findings`")?;
+    let loud: BTreeSet<&str> = findings
+        .iter()
+        .filter(|finding| finding["severity"] != "note")
+        .map(|finding| finding["cause"].as_str().context("a finding has no cause"))
+        .collect::<Result<_>>()?;
+    if let Some(cause) = case.cause.as_deref() {
+        ensure!(loud.contains(cause), "wanted {cause}, got {loud:?}");
+        let said: String = findings
+            .iter()
+            .filter(|finding| finding["cause"] == cause)
+            .map(Value::to_string)
+            .collect();
+        let absent = Vec::from_iter(case.mention.iter().filter(|text| !said.contains(*text)));
+        ensure!(absent.is_empty(), "{cause} does not mention {absent:?}");
+    }
+    let fair = case.cause.iter().chain(&case.also).map(String::as_str);
+    let stray = &loud - &fair.collect();
+    ensure!(stray.is_empty(), "false alarm: {stray:?}");
+    Ok(())
+}
+
+fn check_offered_fix(case: &Case, build: &Build, report: &Value) -> Result<()> {
+    match offered_fix(report) {
+        Some(command) => check_fix(case, build, &command),
+        None => {
+            ensure!(case.fix.is_none(), "no fix offered");
+            Ok(())
+        }
+    }
+}
+
+fn check_fix(case: &Case, build: &Build, command: &[String]) -> Result<()> {
+    let link = build.run(command);
+    ensure!(link.succeeded(), "the fix does not link\n{link}");
+    let shown = &link.command;
+    check_program(case, build).with_context(|| format!("after the fix `{shown}`"))?;
+
+    let held: BTreeSet<&str> = command.iter().flat_map(|word| word.split(',')).collect();
+    for word in &case.fix_has {
+        ensure!(held.contains(word.as_str()), "`{shown}` lacks {word}");
+    }
+    for word in &case.fix_lacks {
+        ensure!(!held.contains(word.as_str()), "`{shown}` holds {word}");
+    }
+    Ok(())
+}
+
+fn check_program(case: &Case, build: &Build) -> Result<()> {
+    let wanted = case.stdout.as_deref().context("the case has no `stdout`")?;
+    let program = build.shell(case.run.as_deref().unwrap_or("./app"));
+    ensure!(
+        program.succeeded() && program.stdout == wanted,
+        "the program should print {wanted:?} and succeed\n{program}"
+    );
+    Ok(())
+}
