@@ -1,0 +1,3 @@
+void greet(const char *name);
+
+int main(void) { greet("world"); }
