@@ -1,0 +1,72 @@
+//! Demangles C++ symbols that follow the Itanium ABI, as GCC and Clang write them on Linux.
+//!
+//! `parse` reads a symbol into a `tree`, and `print` spells the tree as GNU `c++filt` does, oddities
+//! included, because people compare our output with their linker's. Some symbols that `c++filt` 2.40
+//! leaves alone, such as very long ones and those with C++20 constraints, are demangled too.
+//!
+//! A symbol may refer back to its own parts, so a short one can stand for an enormous text.
+//! `limits` says where such symbols are refused.
+
+mod entity;
+mod limits;
+mod parse;
+mod print;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod vocabulary;
+
+pub use entity::{Entity, Role, Special};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Print a function's parameters and result. False is `c++filt -p`.
+    pub parameters: bool,
+    /// Spell out `std::string` and the streams, as `c++filt` does and `nm -C` and GNU ld do not.
+    pub verbose: bool,
+    /// Also accept a bare type, such as `PKc`. True is `c++filt -t`.
+    pub types: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            parameters: true,
+            verbose: false,
+            types: false,
+        }
+    }
+}
+
+/// Keeps its buffers between symbols, so a stream of them is demangled without allocating.
+#[derive(Default)]
+pub struct Demangler {
+    tree: tree::Tree,
+    parser_buffers: parse::Buffers,
+    printer_buffers: print::Buffers,
+}
+
+impl Demangler {
+    /// Appends the demangled `symbol` to `out`, or returns false and leaves `out` as it was.
+    pub fn demangle_into(&mut self, symbol: &[u8], options: Options, out: &mut Vec<u8>) -> bool {
+        let Some(root) = parse::parse(symbol, options, &mut self.tree, &mut self.parser_buffers)
+        else {
+            return false;
+        };
+        let start = out.len();
+        let printed =
+            print::Printer::new(symbol, &self.tree, &mut self.printer_buffers, out).whole(root);
+        if printed.is_none() {
+            out.truncate(start);
+        }
+        printed.is_some()
+    }
+}
+
+/// Demangles one symbol as `nm -C` and GNU ld show it.
+pub fn demangle(symbol: &[u8]) -> Option<String> {
+    let mut out = Vec::new();
+    Demangler::default()
+        .demangle_into(symbol, Options::default(), &mut out)
+        .then(|| String::from_utf8_lossy(&out).into_owned())
+}
