@@ -17,6 +17,16 @@ use common::{Build, Finished, listing, offered_fix, words};
 /// A report on a failed link must fit on one screen.
 const MAX_REPORT_LINES: usize = 50;
 
+/// Options that make a link succeed by hiding its fault. No fix may add one.
+const SILENCERS: [&str; 6] = [
+    "--allow-multiple-definition",
+    "--allow-shlib-undefined",
+    "--noinhibit-exec",
+    "--unresolved-symbols",
+    "--warn-unresolved-symbols",
+    "muldefs",
+];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -214,6 +224,10 @@ fn check_fix(case: &Case, build: &Build, command: &[String]) -> Result<()> {
     }
     for word in &case.fix_lacks {
         ensure!(!held.contains(word.as_str()), "`{shown}` holds {word}");
+    }
+    for option in SILENCERS {
+        let added = shown.contains(option) && !case.link.contains(option);
+        ensure!(!added, "`{shown}` hides the fault with {option}");
     }
     Ok(())
 }
