@@ -3,7 +3,7 @@
 use super::limits::MAX_DEPTH;
 use super::print::{self, Printer};
 use super::tree::{Id, List, Node, Span, Tree};
-use super::{Options, parse};
+use super::{Options, Reading, parse};
 
 /// A symbol's parts, each printed with the default options.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,11 +62,12 @@ impl Entity {
         let root = parse::parse(
             symbol,
             Options::default(),
+            Reading::AsDeclared,
             &mut tree,
             &mut parse::Buffers::default(),
         )?;
         let (mut buffers, mut out) = (print::Buffers::default(), Vec::new());
-        let mut printer = Printer::new(symbol, &tree, &mut buffers, &mut out);
+        let mut printer = Printer::new(symbol, Reading::AsDeclared, &tree, &mut buffers, &mut out);
 
         let (special, subject) = subject(&tree, root);
         let (name, signature) = match tree[subject] {

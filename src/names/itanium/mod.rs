@@ -38,6 +38,13 @@ impl Default for Options {
     }
 }
 
+/// `c++filt` gets a few parameter lists wrong. Demangled text follows it, and an `Entity` does not.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    AsCxxfilt,
+    AsDeclared,
+}
+
 /// Keeps its buffers between symbols, so a stream of them is demangled without allocating.
 #[derive(Default)]
 pub struct Demangler {
@@ -49,13 +56,20 @@ pub struct Demangler {
 impl Demangler {
     /// Appends the demangled `symbol` to `out`, or returns false and leaves `out` as it was.
     pub fn demangle_into(&mut self, symbol: &[u8], options: Options, out: &mut Vec<u8>) -> bool {
-        let Some(root) = parse::parse(symbol, options, &mut self.tree, &mut self.parser_buffers)
-        else {
+        let reading = Reading::AsCxxfilt;
+        let Some(root) = parse::parse(
+            symbol,
+            options,
+            reading,
+            &mut self.tree,
+            &mut self.parser_buffers,
+        ) else {
             return false;
         };
         let start = out.len();
         let printed =
-            print::Printer::new(symbol, &self.tree, &mut self.printer_buffers, out).whole(root);
+            print::Printer::new(symbol, reading, &self.tree, &mut self.printer_buffers, out)
+                .whole(root);
         if printed.is_none() {
             out.truncate(start);
         }

@@ -4,7 +4,9 @@
 //! unresolved, because what one means depends on the function in which it is printed.
 
 use super::Special;
+use super::limits::MAX_DEPTH;
 use super::vocabulary::{Abbreviation, Builtin, Operator};
+use std::iter;
 use std::ops::{Index, Range};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +45,15 @@ pub struct List {
     end: u32,
 }
 
+impl List {
+    pub fn without_first(self) -> List {
+        List {
+            start: self.end.min(self.start + 1),
+            end: self.end,
+        }
+    }
+}
+
 /// A set of cv-qualifiers and ref-qualifiers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Qualifiers(u8);
@@ -64,7 +75,7 @@ impl Qualifiers {
     }
 
     /// In the order in which they are printed.
-    pub fn words(self) -> impl Iterator<Item = &'static str> {
+    pub fn words(self) -> impl DoubleEndedIterator<Item = &'static str> {
         [
             (Self::CONST, "const"),
             (Self::VOLATILE, "volatile"),
@@ -82,7 +93,7 @@ pub struct Signature {
     pub result: Option<Id>,
     pub parameters: List,
     pub qualifiers: Qualifiers,
-    /// An exception specification, `transaction_safe` or a `requires` clause.
+    /// An exception specification and `transaction_safe`.
     pub specifiers: List,
 }
 
@@ -282,6 +293,10 @@ pub enum Node {
         left: Option<Id>,
         right: Option<Id>,
     },
+    Subobject {
+        object: Id,
+        offset: Span,
+    },
     PackLength(Id),
     ArgumentCount(List),
 }
@@ -301,6 +316,10 @@ impl Tree {
         self.internal.clear();
     }
 
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn add(&mut self, node: Node) -> Id {
         self.nodes.push(node);
         Id(self.nodes.len() as u32 - 1)
@@ -315,28 +334,31 @@ impl Tree {
         }
     }
 
+    /// A name, then each node on the way to its last component. Deeper names cannot be printed.
+    pub fn layers(&self, name: Id) -> impl Iterator<Item = Id> {
+        let inner = |&id: &Id| match self[id] {
+            Node::Template { name, .. }
+            | Node::Nested { name, .. }
+            | Node::Tagged { name, .. }
+            | Node::InModule { name, .. }
+            | Node::Local { entity: name, .. } => Some(name),
+            _ => None,
+        };
+        iter::successors(Some(name), inner).take(MAX_DEPTH as usize)
+    }
+
     /// The template arguments of the last component of a name.
-    pub fn template_arguments(&self, mut name: Id) -> Option<List> {
-        loop {
-            match self[name] {
-                Node::Template { arguments, .. } => return Some(arguments),
-                Node::Local { entity, .. } => name = entity,
-                _ => return None,
-            }
+    pub fn template_arguments(&self, name: Id) -> Option<List> {
+        let mut layers = self.layers(name).map(|id| self[id]);
+        match layers.find(|node| !matches!(node, Node::Local { .. }))? {
+            Node::Template { arguments, .. } => Some(arguments),
+            _ => None,
         }
     }
 
     /// The last component of a name, without template arguments or tags.
-    pub fn last_component(&self, mut id: Id) -> Id {
-        while let Node::Template { name, .. }
-        | Node::Nested { name, .. }
-        | Node::Tagged { name, .. }
-        | Node::InModule { name, .. }
-        | Node::Local { entity: name, .. } = self[id]
-        {
-            id = name;
-        }
-        id
+    pub fn last_component(&self, name: Id) -> Id {
+        self.layers(name).last().unwrap_or(name)
     }
 }
 

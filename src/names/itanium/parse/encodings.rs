@@ -1,8 +1,8 @@
 //! Whole symbols: functions, data, and what the compiler makes for them, such as vtables and thunks.
 
 use super::Parser;
-use crate::names::itanium::Special;
 use crate::names::itanium::tree::{Id, List, Node, Signature, Span};
+use crate::names::itanium::{Reading, Special};
 
 /// Where an encoding stands, which decides how much of a function's type is shown.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,7 +88,7 @@ impl Parser<'_> {
         if matches!(self.peek(), 0 | b'E' | b'.') {
             return Some(self.qualified(name, qualifiers));
         }
-        let result = if self.has_result(name) {
+        let mut result = if self.has_result(name) {
             Some(self.type_()?)
         } else {
             None
@@ -98,25 +98,23 @@ impl Parser<'_> {
             Place::Enclosing => false,
             Place::Inner => !matches!(self.tree[name], Node::Local { .. }),
         };
+        let mut parameters = self.parameters()?;
+        if self.reading == Reading::AsCxxfilt
+            && result.is_none()
+            && self.is_tagged_template(name)
+            && let [first, _, ..] = self.tree[parameters]
+        {
+            result = Some(first);
+            parameters = parameters.without_first();
+        }
         let signature = Signature {
             result: result.filter(|_| shows_result),
-            parameters: self.parameters()?,
+            parameters,
             qualifiers,
-            specifiers: self.requires_clause()?,
+            specifiers: List::default(),
         };
+        self.skip_requires_clause()?;
         Some(self.add(Node::Function { name, signature }))
-    }
-
-    fn requires_clause(&mut self) -> Option<List> {
-        if !self.eat(b'Q') {
-            return Some(List::default());
-        }
-        let operand = self.expression()?;
-        let clause = self.add(Node::Labelled {
-            before: "requires ",
-            operand,
-        });
-        Some(self.tree.add_list(&[clause]))
     }
 
     /// Only templates can be overloaded on their result, so only they record it.
@@ -126,6 +124,16 @@ impl Parser<'_> {
                 self.tree[self.tree.last_component(name)],
                 Node::Constructor(_) | Node::Destructor(_) | Node::Conversion(_)
             )
+    }
+
+    /// `c++filt` overlooks that a constructor template with an ABI tag is a constructor, and prints
+    /// its first parameter as a result. libc++ has many.
+    fn is_tagged_template(&self, name: Id) -> bool {
+        self.tree.template_arguments(name).is_some()
+            && self
+                .tree
+                .layers(name)
+                .any(|id| matches!(self.tree[id], Node::Tagged { .. }))
     }
 
     fn special_name(&mut self) -> Option<Id> {
@@ -186,7 +194,11 @@ impl Parser<'_> {
     fn reference_temporary(&mut self) -> Option<Id> {
         let name = self.name()?;
         // Older compilers end with a plain number, or none.
-        let number = if self.symbol[self.position..].contains(&b'_') {
+        let ends_in_underscore = (0..8)
+            .map(|offset| self.peek_at(offset))
+            .find(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase())
+            == Some(b'_');
+        let number = if ends_in_underscore {
             self.index(36)?
         } else {
             self.number()?

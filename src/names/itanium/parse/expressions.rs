@@ -97,6 +97,8 @@ impl Parser<'_> {
     fn coded_expression(&mut self) -> Option<Id> {
         let node = match &self.take_pair()? {
             b"sr" => return self.scoped_name(),
+            b"so" => return self.subobject(),
+            &[b'r', kind @ (b'q' | b'Q')] => self.requires_expression(kind == b'Q')?,
             b"gs" => Node::Labelled {
                 before: "::",
                 operand: self.expression()?,
@@ -155,6 +157,21 @@ impl Parser<'_> {
             &code => self.operation(vocabulary::operator(code)?)?,
         };
         Some(self.add(node))
+    }
+
+    /// A part of an object as a template argument, most often an array's first element.
+    fn subobject(&mut self) -> Option<Id> {
+        self.type_()?;
+        let object = self.expression()?;
+        let offset = self.take_while(|byte| byte.is_ascii_digit());
+        // Which members of unions are meant, and whether the address is one past the end.
+        self.take_while(|byte| byte.is_ascii_digit() || matches!(byte, b'_' | b'p'));
+        self.expect(b'E')?;
+        Some(if offset.of(self.symbol).is_empty() {
+            object
+        } else {
+            self.add(Node::Subobject { object, offset })
+        })
     }
 
     fn keyword(

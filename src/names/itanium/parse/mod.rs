@@ -1,15 +1,16 @@
 //! Reads a symbol by recursive descent. Methods are named for the productions of the ABI's grammar,
 //! and return `None` for a symbol that is malformed or past the limits.
 
+mod constraints;
 mod encodings;
 mod expressions;
 mod names;
 mod templates;
 mod types;
 
-use super::Options;
 use super::limits::{Budget, MAX_SYMBOL};
 use super::tree::{Id, List, Node, Span, Tree};
+use super::{Options, Reading};
 
 #[derive(Default)]
 pub struct Buffers {
@@ -23,6 +24,7 @@ pub struct Buffers {
 pub fn parse(
     symbol: &[u8],
     options: Options,
+    reading: Reading,
     tree: &mut Tree,
     buffers: &mut Buffers,
 ) -> Option<Id> {
@@ -39,6 +41,7 @@ pub fn parse(
             symbol,
             position: 0,
             options,
+            reading,
             tree,
             buffers,
             budget: Budget::default(),
@@ -59,6 +62,7 @@ struct Parser<'a> {
     symbol: &'a [u8],
     position: usize,
     options: Options,
+    reading: Reading,
     tree: &'a mut Tree,
     buffers: &'a mut Buffers,
     budget: Budget,

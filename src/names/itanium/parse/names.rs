@@ -119,6 +119,10 @@ impl Parser<'_> {
     pub(super) fn unqualified_name(&mut self, scope: Option<Id>, module: Option<Id>) -> Option<Id> {
         self.budget.spend(1)?;
         let module = self.module_name(module)?;
+        // A constrained friend is mangled as a member of the class that defines it.
+        if scope.is_some() {
+            self.eat(b'F');
+        }
         let mut name = match self.peek() {
             b'0'..=b'9' => self.source_name()?,
             b'a'..=b'z' => self.operator_name()?,
@@ -157,9 +161,9 @@ impl Parser<'_> {
                 return Some(self.substitutable(unnamed));
             }
             b"Ul" => {
-                let declarations =
-                    self.list_while(|parser| parser.at_declaration(), Self::declaration)?;
+                let declarations = self.declarations()?;
                 let parameters = self.parameters()?;
+                self.skip_requires_clause()?;
                 self.expect(b'E')?;
                 Node::Lambda {
                     declarations,

@@ -26,10 +26,7 @@ impl Parser<'_> {
             |parser| !matches!(parser.peek(), b'E' | b'Q'),
             Self::template_argument,
         )?;
-        // The template's constraint has no place in the printed name.
-        if self.eat(b'Q') {
-            self.expression()?;
-        }
+        self.skip_requires_clause()?;
         self.expect(b'E')?;
         self.class_name = class_name;
         Some(arguments)
@@ -58,6 +55,10 @@ impl Parser<'_> {
 
     pub(super) fn template_parameter(&mut self) -> Option<Id> {
         self.expect(b'T')?;
+        // A level counts enclosing templates. Printed parameters belong to the innermost.
+        if self.eat(b'L') {
+            self.index(10)?;
+        }
         let index = self.index(10)?;
         Some(self.add(Node::TemplateParameter(index)))
     }
@@ -86,17 +87,26 @@ impl Parser<'_> {
         found && affordable
     }
 
-    pub(super) fn at_declaration(&self) -> bool {
+    pub(super) fn declarations(&mut self) -> Option<List> {
+        let list = self.list_while(|parser| parser.at_declaration(), Self::declaration)?;
+        self.skip_requires_clause().map(|()| list)
+    }
+
+    fn at_declaration(&self) -> bool {
         matches!(self.peek_pair(), [b'T', b'y' | b'k' | b'n' | b't' | b'p'])
     }
 
-    pub(super) fn declaration(&mut self) -> Option<Id> {
+    fn declaration(&mut self) -> Option<Id> {
         let declaration = self.deeper(|parser| {
             Some(match &parser.take_pair()? {
                 b"Ty" => Declaration::Type,
                 b"Tk" => Declaration::Constrained(parser.name()?),
                 b"Tn" => Declaration::Value(parser.type_()?),
-                b"Tt" => Declaration::Template(parser.list_until(b'E', Self::declaration)?),
+                b"Tt" => {
+                    let inner = parser.declarations()?;
+                    parser.expect(b'E')?;
+                    Declaration::Template(inner)
+                }
                 b"Tp" => Declaration::Pack(parser.declaration()?),
                 _ => return None,
             })

@@ -119,6 +119,15 @@ impl Parser<'_> {
         let node = match self.take_pair()?[1] {
             b'a' => Node::Word("auto"),
             b'c' => Node::Word("decltype(auto)"),
+            code @ (b'k' | b'K') => {
+                let inner = self.name()?;
+                let qualifier = self.add(Node::Word(if code == b'k' {
+                    "auto"
+                } else {
+                    "decltype(auto)"
+                }));
+                Node::VendorQualified { inner, qualifier }
+            }
             b'F' if self.eat_str("16b") => Node::Builtin(&vocabulary::BFLOAT16),
             b'F' => {
                 let bits = self.dimension()?;

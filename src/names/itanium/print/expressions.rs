@@ -90,6 +90,11 @@ impl Printer<'_> {
                 left,
                 right,
             } => self.fold(operator, left, right)?,
+            Node::Subobject { object, offset } => {
+                self.between("", object, ".{offset ")?;
+                self.span(offset);
+                self.text("}");
+            }
             Node::PackLength(pack) => {
                 let length = self.pack_length(pack)?.unwrap_or(0);
                 self.number(length as u64);
@@ -119,7 +124,7 @@ impl Printer<'_> {
             }
             Node::Function { name, signature } => {
                 self.between("(", name, "")?;
-                self.qualifiers(signature.qualifiers);
+                self.words(signature.qualifiers.words());
                 self.text(")");
                 Some(())
             }

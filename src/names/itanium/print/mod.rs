@@ -3,11 +3,14 @@
 
 mod expressions;
 mod names;
+mod repeats;
 mod templates;
 mod types;
 
+use super::Reading;
 use super::limits::{Budget, MAX_OUTPUT};
 use super::tree::{Id, List, Node, Span, Tree};
+use repeats::Printed;
 use templates::{Frame, Scope};
 use types::Suffix;
 
@@ -19,10 +22,13 @@ pub struct Buffers {
     /// The references and template parameters that are being printed, innermost last.
     resolving: Vec<Id>,
     suffixes: Vec<Suffix>,
+    /// By node, where its text can be copied from.
+    printed: Vec<Option<Printed>>,
 }
 
 pub struct Printer<'a> {
     symbol: &'a [u8],
+    reading: Reading,
     tree: &'a Tree,
     buffers: &'a mut Buffers,
     out: &'a mut Vec<u8>,
@@ -38,11 +44,14 @@ pub struct Printer<'a> {
     lambda: Option<List>,
     /// The length of `out` when a comma before an empty pack was last taken back.
     dropped_comma: Option<usize>,
+    /// Whether the name being printed has used a template parameter, and so may differ next time.
+    dependent: bool,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(
         symbol: &'a [u8],
+        reading: Reading,
         tree: &'a Tree,
         buffers: &'a mut Buffers,
         out: &'a mut Vec<u8>,
@@ -51,8 +60,11 @@ impl<'a> Printer<'a> {
         buffers.first_scopes.clear();
         buffers.resolving.clear();
         buffers.suffixes.clear();
+        buffers.printed.clear();
+        buffers.printed.resize(tree.node_count(), None);
         Printer {
             symbol,
+            reading,
             tree,
             buffers,
             ceiling: out.len() + MAX_OUTPUT,
@@ -63,6 +75,7 @@ impl<'a> Printer<'a> {
             pack_index: Some(0),
             lambda: None,
             dropped_comma: None,
+            dependent: false,
         }
     }
 
@@ -85,6 +98,7 @@ impl<'a> Printer<'a> {
             Node::Identifier(span) => self.span(span),
             Node::Word(word) => self.text(word),
             Node::Builtin(builtin) => self.text(builtin.name),
+            Node::Nested { .. } | Node::Template { .. } => self.compound_name(id)?,
             _ => {
                 let start = self.buffers.suffixes.len();
                 self.head(id, Default::default())?;

@@ -9,16 +9,8 @@ impl Printer<'_> {
             Node::Identifier(span) => self.span(span),
             Node::Word(word) => self.text(word),
             Node::Builtin(builtin) => self.text(builtin.name),
-            Node::Nested { scope, name }
-            | Node::Local {
-                function: scope,
-                entity: name,
-            } => {
-                self.node(scope)?;
-                self.text("::");
-                self.node(name)?;
-            }
-            Node::Template { name, arguments } => self.template(name, arguments)?,
+            Node::Nested { .. } | Node::Template { .. } => self.compound_name(id)?,
+            Node::Local { function, entity } => self.scoped(function, entity)?,
             Node::Abbreviation { of, in_full } => {
                 self.text("std::");
                 self.text(of.spelling(in_full));
@@ -105,7 +97,13 @@ impl Printer<'_> {
         self.text(after);
     }
 
-    fn template(&mut self, name: Id, arguments: List) -> Option<()> {
+    pub(super) fn scoped(&mut self, scope: Id, name: Id) -> Option<()> {
+        self.node(scope)?;
+        self.text("::");
+        self.node(name)
+    }
+
+    pub(super) fn template(&mut self, name: Id, arguments: List) -> Option<()> {
         let outer = self.own_arguments.replace(arguments);
         self.node(name)?;
         self.angle_brackets(arguments)?;

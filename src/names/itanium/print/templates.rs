@@ -1,6 +1,7 @@
 //! Finds the argument that a template parameter stands for, and expands packs.
 
 use super::Printer;
+use crate::names::itanium::Reading;
 use crate::names::itanium::tree::{Id, List, Node};
 
 /// The function template whose signature is being printed, if any, as an index of a `Frame`.
@@ -44,6 +45,9 @@ impl Printer<'_> {
     /// When a substitution repeats one in another function's signature, `c++filt` gives it the
     /// meaning that it had where it was first printed.
     pub(super) fn reference_scope(&mut self, reference: Id, parameter: Id) -> Option<Scope> {
+        if self.reading == Reading::AsDeclared {
+            return Some(self.scope);
+        }
         let scopes = &mut self.buffers.first_scopes;
         if scopes.len() <= parameter.index() {
             scopes.resize(parameter.index() + 1, None);
@@ -98,6 +102,7 @@ impl Printer<'_> {
     /// The length of the first pack that `pattern` mentions. The inner `None` means that it has none.
     pub(super) fn pack_length(&mut self, pattern: Id) -> Option<Option<usize>> {
         if let Node::TemplateParameter(index) = self.tree[pattern] {
+            self.dependent = true;
             let argument = self
                 .argument_or_pack(index)
                 .filter(|_| self.lambda.is_none());

@@ -27,14 +27,7 @@ impl Printer<'_> {
             Node::Pointer(inner) => self.indirection(inner, "*")?,
             Node::Reference { inner, rvalue } => self.reference(id, inner, rvalue)?,
             Node::TemplateParameter(index) => self.template_parameter(id, index, applied)?,
-            Node::Qualified { inner, qualifiers } => {
-                self.head(inner, applied.with(qualifiers))?;
-                // A qualified array is an array of qualified elements.
-                if !matches!(self.pending_suffix(start), Some(Suffix::Bound(..))) {
-                    self.open_declarator(start, true);
-                }
-                self.qualifiers(qualifiers.without(applied));
-            }
+            Node::Qualified { inner, qualifiers } => self.qualified(inner, qualifiers, applied)?,
             Node::VendorQualified { inner, qualifier } => {
                 self.head(inner, Qualifiers::NONE)?;
                 self.open_declarator(start, true);
@@ -82,6 +75,27 @@ impl Printer<'_> {
         self.buffers.suffixes.push(Suffix::CloseParenthesis);
     }
 
+    fn qualified(&mut self, inner: Id, qualifiers: Qualifiers, applied: Qualifiers) -> Option<()> {
+        let start = self.buffers.suffixes.len();
+        self.head(inner, applied.with(qualifiers))?;
+        let pending = self.buffers.suffixes[start..].iter().rev();
+        let dimensions = pending
+            .take_while(|suffix| matches!(suffix, Suffix::Bound(..)))
+            .count();
+        // A qualified array is an array of qualified elements, and needs no parentheses.
+        if dimensions == 0 {
+            self.open_declarator(start, true);
+        }
+        let words = qualifiers.without(applied).words();
+        // `c++filt` reverses the qualifiers once for each dimension.
+        if dimensions % 2 == 0 {
+            self.words(words)
+        } else {
+            self.words(words.rev())
+        }
+        Some(())
+    }
+
     fn indirection(&mut self, inner: Id, sign: &str) -> Option<()> {
         let start = self.buffers.suffixes.len();
         self.head(inner, Qualifiers::NONE)?;
@@ -94,6 +108,7 @@ impl Printer<'_> {
         let outer = self.scope;
         let mut referent = inner;
         if let (Node::TemplateParameter(index), None) = (self.tree[inner], self.lambda) {
+            self.dependent = true;
             self.scope = self.reference_scope(id, inner)?;
             referent = self.argument(index)?.0;
         }
@@ -113,6 +128,7 @@ impl Printer<'_> {
     }
 
     fn template_parameter(&mut self, id: Id, index: u32, applied: Qualifiers) -> Option<()> {
+        self.dependent = true;
         if let Some(declarations) = self.lambda {
             return self.lambda_parameter(declarations, index);
         }
@@ -185,12 +201,12 @@ impl Printer<'_> {
         for &specifier in self.tree[signature.specifiers].iter().rev() {
             self.between(" ", specifier, "")?;
         }
-        self.qualifiers(signature.qualifiers);
+        self.words(signature.qualifiers.words());
         Some(())
     }
 
-    pub(super) fn qualifiers(&mut self, qualifiers: Qualifiers) {
-        for word in qualifiers.words() {
+    pub(super) fn words(&mut self, words: impl Iterator<Item = &'static str>) {
+        for word in words {
             self.text(" ");
             self.text(word);
         }

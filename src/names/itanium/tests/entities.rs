@@ -165,3 +165,18 @@ fn special_names_describe_their_subject() {
         special(Special::TlsWrapper, data(&["n"], "x")),
     );
 }
+
+#[test]
+fn parameters_are_as_declared_where_cxxfilt_misreads_them() {
+    let parameters = |symbol: &str| {
+        Entity::parse(symbol.as_bytes())
+            .unwrap()
+            .parameters
+            .unwrap()
+    };
+    assert_eq!(parameters("_ZN1AC1B1xIiEET_c"), ["int", "char"]);
+    assert_eq!(
+        parameters("_Z1fIZ1gIcEvRT_E1AEvS2_"),
+        ["g<char>(char&)::A&"]
+    );
+}
