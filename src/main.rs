@@ -1,1 +1,19 @@
-fn main() {}
+//! linklens says why a C, C++ or Fortran link failed, and hands over a command proved to work.
+//! `docs/architecture.md` maps the modules.
+
+mod binary;
+mod cli;
+mod diagnose;
+mod link;
+mod names;
+mod progress;
+mod report;
+mod search;
+#[cfg(test)]
+mod testing;
+mod text;
+mod toolchain;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -67,9 +67,7 @@ fn main() -> ExitCode {
         .map(|file| {
             let name = file.with_extension("").display().to_string();
             let path = folder.join(file);
-            Trial::test(name, move || {
-                try_case(&path).map_err(|error| Failed::from(format!("{error:#}")))
-            })
+            Trial::test(name, move || try_case(&path).map_err(|error| Failed::from(format!("{error:#}"))))
         })
         .collect();
     assert!(!trials.is_empty(), "no cases in {}", folder.display());
@@ -101,16 +99,8 @@ fn try_case(path: &Path) -> Result<()> {
         check_offered_fix(&case, &build, &report),
         confirm_own_fix(&case, &build, &inputs).context("the case's own fix is wrong"),
     ];
-    let gaps: Vec<String> = marks
-        .into_iter()
-        .filter_map(|mark| Some(format!("- {:#}", mark.err()?)))
-        .collect();
-    ensure!(
-        gaps.is_empty(),
-        "{}\n{}\n{text}",
-        case.summary,
-        gaps.join("\n")
-    );
+    let gaps: Vec<String> = marks.into_iter().filter_map(|mark| Some(format!("- {:#}", mark.err()?))).collect();
+    ensure!(gaps.is_empty(), "{}\n{}\n{text}", case.summary, gaps.join("\n"));
     Ok(())
 }
 
@@ -127,14 +117,8 @@ fn remove_all_but(inputs: &BTreeSet<PathBuf>, build: &Build) -> Result<()> {
 
 fn confirm_outcome(case: &Case, build: &Build, plain: &Finished) -> Result<()> {
     let outcome = case.outcome;
-    ensure!(
-        case.cause.is_none() == (outcome == Outcome::Works),
-        "`cause` does not fit the outcome {outcome:?}"
-    );
-    ensure!(
-        plain.succeeded() == (outcome != Outcome::Fails),
-        "the link does not fit the outcome {outcome:?}\n{plain}"
-    );
+    ensure!(case.cause.is_none() == (outcome == Outcome::Works), "`cause` does not fit the outcome {outcome:?}");
+    ensure!(plain.succeeded() == (outcome != Outcome::Fails), "the link does not fit the outcome {outcome:?}\n{plain}");
     match outcome {
         Outcome::Works => check_program(case, build)?,
         Outcome::Misbehaves => ensure!(check_program(case, build).is_err(), "the program works"),
@@ -188,11 +172,7 @@ fn check_diagnosis(case: &Case, report: &Value) -> Result<()> {
         .collect::<Result<_>>()?;
     if let Some(cause) = case.cause.as_deref() {
         ensure!(loud.contains(cause), "wanted {cause}, got {loud:?}");
-        let said: String = findings
-            .iter()
-            .filter(|finding| finding["cause"] == cause)
-            .map(Value::to_string)
-            .collect();
+        let said: String = findings.iter().filter(|finding| finding["cause"] == cause).map(Value::to_string).collect();
         let absent = Vec::from_iter(case.mention.iter().filter(|text| !said.contains(*text)));
         ensure!(absent.is_empty(), "{cause} does not mention {absent:?}");
     }

@@ -88,10 +88,7 @@ impl Build {
     pub fn run(&self, words: &[impl AsRef<str>]) -> Finished {
         let done = self.finish(words);
         let no_linker = MISSING_LINKER.iter().any(|text| done.stderr.contains(text));
-        assert!(
-            done.status != NOT_FOUND && !no_linker,
-            "a tool is missing: {INSTALL_HINT}\n{done}"
-        );
+        assert!(done.status != NOT_FOUND && !no_linker, "a tool is missing: {INSTALL_HINT}\n{done}");
         done
     }
 
@@ -103,10 +100,7 @@ impl Build {
     /// Runs a shell command that must succeed.
     pub fn step(&self, script: &str) -> Finished {
         let done = self.shell(script);
-        assert!(
-            done.succeeded(),
-            "a step failed; if a tool or library is missing, {INSTALL_HINT}\n{done}"
-        );
+        assert!(done.succeeded(), "a step failed; if a tool or library is missing, {INSTALL_HINT}\n{done}");
         done
     }
 
@@ -151,8 +145,7 @@ impl Finished {
 
     /// Standard output, which must be one JSON value.
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout)
-            .unwrap_or_else(|error| panic!("the output is not JSON: {error}\n{self}"))
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("the output is not JSON: {error}\n{self}"))
     }
 }
 
@@ -182,8 +175,7 @@ pub fn words(line: &str) -> Vec<String> {
 
 /// The command of the fix in a JSON report, if it offers one.
 pub fn offered_fix(report: &Value) -> Option<Vec<String>> {
-    serde_json::from_value(report["fix"]["command"].clone())
-        .expect("`fix.command` is not a list of strings")
+    serde_json::from_value(report["fix"]["command"].clone()).expect("`fix.command` is not a list of strings")
 }
 
 /// Every file and folder below `folder`, relative to it.

@@ -59,13 +59,8 @@ impl Entity {
     /// Clone suffixes, such as `.cold`, are ignored.
     pub fn parse(symbol: &[u8]) -> Option<Entity> {
         let mut tree = Tree::default();
-        let root = parse::parse(
-            symbol,
-            Options::default(),
-            Reading::AsDeclared,
-            &mut tree,
-            &mut parse::Buffers::default(),
-        )?;
+        let root =
+            parse::parse(symbol, Options::default(), Reading::AsDeclared, &mut tree, &mut parse::Buffers::default())?;
         let (mut buffers, mut out) = (print::Buffers::default(), Vec::new());
         let mut printer = Printer::new(symbol, Reading::AsDeclared, &tree, &mut buffers, &mut out);
 
@@ -94,31 +89,22 @@ impl Entity {
         }
         let role = role(tree[last.name]);
         // An inherited constructor is mangled with the name of the base class.
-        let named_after = enclosing.last().filter(|class| {
-            role == Role::Constructor && matches!(tree[class.name], Node::Identifier(_))
-        });
-        let qualifiers = signature
-            .map(|signature| signature.qualifiers)
-            .unwrap_or_default();
+        let named_after = enclosing
+            .last()
+            .filter(|class| role == Role::Constructor && matches!(tree[class.name], Node::Identifier(_)));
+        let qualifiers = signature.map(|signature| signature.qualifiers).unwrap_or_default();
         Some(Entity {
             special,
             scope,
             name: named_after.unwrap_or(last).bare_name(&tree, &mut printer)?,
             role,
             template_arguments,
-            abi_tags: path
-                .tags
-                .iter()
-                .map(|tag| String::from_utf8_lossy(tag.of(symbol)).into_owned())
-                .collect(),
+            abi_tags: path.tags.iter().map(|tag| String::from_utf8_lossy(tag.of(symbol)).into_owned()).collect(),
             result: match signature.and_then(|signature| signature.result) {
                 Some(result) => Some(printer.capture(|printer| printer.node(result))?),
                 None => None,
             },
-            parameters: items(
-                &mut printer,
-                signature.map(|signature| signature.parameters),
-            )?,
+            parameters: items(&mut printer, signature.map(|signature| signature.parameters))?,
             qualifiers: qualifiers.words().collect::<Vec<_>>().join(" "),
             internal: path.is_internal(&tree),
         })
@@ -132,9 +118,7 @@ fn subject(tree: &Tree, mut id: Id) -> (Option<Special>, Id) {
         let (kind, inner) = match tree[id] {
             Node::Clone { original, .. } => (None, original),
             Node::Special { kind, target, .. } => (Some(kind), target),
-            Node::ConstructionVtable { derived, .. } => {
-                (Some(Special::ConstructionVtable), derived)
-            }
+            Node::ConstructionVtable { derived, .. } => (Some(Special::ConstructionVtable), derived),
             Node::ReferenceTemporary { name, .. } => (Some(Special::Other), name),
             _ => return (special, id),
         };
@@ -147,10 +131,7 @@ fn role(name: Node) -> Role {
     match name {
         Node::Constructor(_) => Role::Constructor,
         Node::Destructor(_) => Role::Destructor,
-        Node::Operator(_)
-        | Node::Conversion(_)
-        | Node::LiteralOperator(_)
-        | Node::VendorOperator(_) => Role::Operator,
+        Node::Operator(_) | Node::Conversion(_) | Node::LiteralOperator(_) | Node::VendorOperator(_) => Role::Operator,
         _ => Role::Plain,
     }
 }
@@ -193,25 +174,15 @@ impl Path {
                 return None;
             }
             match tree[id] {
-                Node::Nested { scope, name }
-                | Node::Local {
-                    function: scope,
-                    entity: name,
-                } => {
+                Node::Nested { scope, name } | Node::Local { function: scope, entity: name } => {
                     pending.extend([(scope, None), (name, arguments)]);
                 }
-                Node::Template {
-                    name,
-                    arguments: own,
-                } if arguments.is_none() => pending.push((name, Some(own))),
+                Node::Template { name, arguments: own } if arguments.is_none() => pending.push((name, Some(own))),
                 Node::Tagged { name, tag } => {
                     path.tags.push(tag);
                     pending.push((name, arguments));
                 }
-                _ => path.components.push(Component {
-                    name: id,
-                    arguments,
-                }),
+                _ => path.components.push(Component { name: id, arguments }),
             }
         }
         path.components.reverse();
@@ -220,9 +191,7 @@ impl Path {
     }
 
     fn starts_with_abbreviation(&self, tree: &Tree) -> bool {
-        self.components
-            .first()
-            .is_some_and(|first| matches!(tree[first.name], Node::Abbreviation { .. }))
+        self.components.first().is_some_and(|first| matches!(tree[first.name], Node::Abbreviation { .. }))
     }
 
     /// A local entity takes the mark from its function.
@@ -233,9 +202,7 @@ impl Path {
                 _ => component.name,
             };
             let index = tree.last_component(name).index();
-            tree.internal
-                .binary_search_by_key(&index, |id| id.index())
-                .is_ok()
+            tree.internal.binary_search_by_key(&index, |id| id.index()).is_ok()
         })
     }
 }

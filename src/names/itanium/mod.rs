@@ -30,11 +30,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options {
-            parameters: true,
-            verbose: false,
-            types: false,
-        }
+        Options { parameters: true, verbose: false, types: false }
     }
 }
 
@@ -57,19 +53,11 @@ impl Demangler {
     /// Appends the demangled `symbol` to `out`, or returns false and leaves `out` as it was.
     pub fn demangle_into(&mut self, symbol: &[u8], options: Options, out: &mut Vec<u8>) -> bool {
         let reading = Reading::AsCxxfilt;
-        let Some(root) = parse::parse(
-            symbol,
-            options,
-            reading,
-            &mut self.tree,
-            &mut self.parser_buffers,
-        ) else {
+        let Some(root) = parse::parse(symbol, options, reading, &mut self.tree, &mut self.parser_buffers) else {
             return false;
         };
         let start = out.len();
-        let printed =
-            print::Printer::new(symbol, reading, &self.tree, &mut self.printer_buffers, out)
-                .whole(root);
+        let printed = print::Printer::new(symbol, reading, &self.tree, &mut self.printer_buffers, out).whole(root);
         if printed.is_none() {
             out.truncate(start);
         }

@@ -27,10 +27,7 @@ pub struct Span {
 
 impl Span {
     pub fn new(range: Range<usize>) -> Span {
-        Span {
-            start: range.start as u32,
-            end: range.end as u32,
-        }
+        Span { start: range.start as u32, end: range.end as u32 }
     }
 
     pub fn of(self, symbol: &[u8]) -> &[u8] {
@@ -47,10 +44,7 @@ pub struct List {
 
 impl List {
     pub fn without_first(self) -> List {
-        List {
-            start: self.end.min(self.start + 1),
-            end: self.end,
-        }
+        List { start: self.end.min(self.start + 1), end: self.end }
     }
 }
 
@@ -328,10 +322,7 @@ impl Tree {
     pub fn add_list(&mut self, items: &[Id]) -> List {
         let start = self.items.len() as u32;
         self.items.extend_from_slice(items);
-        List {
-            start,
-            end: self.items.len() as u32,
-        }
+        List { start, end: self.items.len() as u32 }
     }
 
     /// A name, then each node on the way to its last component. Deeper names cannot be printed.

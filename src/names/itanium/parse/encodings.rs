@@ -49,11 +49,7 @@ impl Parser<'_> {
             let rest = self.take_while(|_| true);
             self.add(Node::Identifier(rest))
         };
-        Some(self.add(Node::Special {
-            kind: Special::Other,
-            label,
-            target,
-        }))
+        Some(self.add(Node::Special { kind: Special::Other, label, target }))
     }
 
     /// Optimisers name their copies of a function `.cold`, `.constprop.0` and the like.
@@ -88,11 +84,7 @@ impl Parser<'_> {
         if matches!(self.peek(), 0 | b'E' | b'.') {
             return Some(self.qualified(name, qualifiers));
         }
-        let mut result = if self.has_result(name) {
-            Some(self.type_()?)
-        } else {
-            None
-        };
+        let mut result = if self.has_result(name) { Some(self.type_()?) } else { None };
         let shows_result = match place {
             Place::Top => true,
             Place::Enclosing => false,
@@ -107,12 +99,8 @@ impl Parser<'_> {
             result = Some(first);
             parameters = parameters.without_first();
         }
-        let signature = Signature {
-            result: result.filter(|_| shows_result),
-            parameters,
-            qualifiers,
-            specifiers: List::default(),
-        };
+        let signature =
+            Signature { result: result.filter(|_| shows_result), parameters, qualifiers, specifiers: List::default() };
         self.skip_requires_clause()?;
         Some(self.add(Node::Function { name, signature }))
     }
@@ -130,16 +118,11 @@ impl Parser<'_> {
     /// its first parameter as a result. libc++ has many.
     fn is_tagged_template(&self, name: Id) -> bool {
         self.tree.template_arguments(name).is_some()
-            && self
-                .tree
-                .layers(name)
-                .any(|id| matches!(self.tree[id], Node::Tagged { .. }))
+            && self.tree.layers(name).any(|id| matches!(self.tree[id], Node::Tagged { .. }))
     }
 
     fn special_name(&mut self) -> Option<Id> {
-        use Special::{
-            Guard, Other, Thunk, TlsInit, TlsWrapper, Typeinfo, TypeinfoName, Vtable, Vtt,
-        };
+        use Special::{Guard, Other, Thunk, TlsInit, TlsWrapper, Typeinfo, TypeinfoName, Vtable, Vtt};
         let (kind, label, target) = match &self.take_pair()? {
             b"TV" => (Vtable, "vtable for ", self.type_()?),
             b"TT" => (Vtt, "VTT for ", self.type_()?),
@@ -148,22 +131,14 @@ impl Parser<'_> {
             b"TF" => (Other, "typeinfo fn for ", self.type_()?),
             b"TH" => (TlsInit, "TLS init function for ", self.name()?),
             b"TW" => (TlsWrapper, "TLS wrapper function for ", self.name()?),
-            b"TA" => (
-                Other,
-                "template parameter object for ",
-                self.template_argument()?,
-            ),
+            b"TA" => (Other, "template parameter object for ", self.template_argument()?),
             b"Th" => (Thunk, "non-virtual thunk to ", self.thunk_target(b'h')?),
             b"Tv" => (Thunk, "virtual thunk to ", self.thunk_target(b'v')?),
             b"Tc" => {
                 let first = self.take()?;
                 self.call_offset(first)?;
                 let second = self.take()?;
-                (
-                    Thunk,
-                    "covariant return thunk to ",
-                    self.thunk_target(second)?,
-                )
+                (Thunk, "covariant return thunk to ", self.thunk_target(second)?)
             }
             b"TC" => {
                 let derived = self.type_()?;
@@ -184,25 +159,16 @@ impl Parser<'_> {
             }
             _ => return None,
         };
-        Some(self.add(Node::Special {
-            kind,
-            label,
-            target,
-        }))
+        Some(self.add(Node::Special { kind, label, target }))
     }
 
     fn reference_temporary(&mut self) -> Option<Id> {
         let name = self.name()?;
         // Older compilers end with a plain number, or none.
-        let ends_in_underscore = (0..8)
-            .map(|offset| self.peek_at(offset))
-            .find(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase())
-            == Some(b'_');
-        let number = if ends_in_underscore {
-            self.index(36)?
-        } else {
-            self.number()?
-        };
+        let ends_in_underscore =
+            (0..8).map(|offset| self.peek_at(offset)).find(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase())
+                == Some(b'_');
+        let number = if ends_in_underscore { self.index(36)? } else { self.number()? };
         Some(self.add(Node::ReferenceTemporary { name, number }))
     }
 

@@ -39,11 +39,7 @@ impl Parser<'_> {
             }
             let negative = self.eat(b'n');
             let value = self.take_while(|byte| byte != b'E');
-            self.add(Node::Literal {
-                of,
-                negative,
-                value,
-            })
+            self.add(Node::Literal { of, negative, value })
         };
         self.expect(b'E').map(|()| id)
     }
@@ -61,18 +57,14 @@ impl Parser<'_> {
 
     fn vendor_expression(&mut self) -> Option<Id> {
         self.expect(b'u')?;
-        let node = Node::VendorCall {
-            name: self.source_name()?,
-            arguments: self.template_arguments()?,
-        };
+        let node = Node::VendorCall { name: self.source_name()?, arguments: self.template_arguments()? };
         Some(self.add(node))
     }
 
     fn unresolved_name(&mut self, scope: Option<Id>) -> Option<Id> {
         if self.eat_str("dn") {
             let class = if self.peek().is_ascii_digit() {
-                self.source_name()
-                    .and_then(|name| self.maybe_template(name))?
+                self.source_name().and_then(|name| self.maybe_template(name))?
             } else {
                 self.type_()?
             };
@@ -99,10 +91,7 @@ impl Parser<'_> {
             b"sr" => return self.scoped_name(),
             b"so" => return self.subobject(),
             &[b'r', kind @ (b'q' | b'Q')] => self.requires_expression(kind == b'Q')?,
-            b"gs" => Node::Labelled {
-                before: "::",
-                operand: self.expression()?,
-            },
+            b"gs" => Node::Labelled { before: "::", operand: self.expression()? },
             b"sp" => Node::PackExpansion(self.expression()?),
             b"sZ" => Node::PackLength(self.expression()?),
             b"sP" => Node::ArgumentCount(self.template_arguments()?),
@@ -111,48 +100,23 @@ impl Parser<'_> {
             b"ti" => return self.keyword("typeid (", Self::type_),
             b"te" => return self.keyword("typeid (", Self::expression),
             b"nx" => return self.keyword("noexcept (", Self::expression),
-            b"tr" => Node::Labelled {
-                before: "",
-                operand: self.add(Node::Word("throw")),
-            },
-            b"il" => Node::Braced {
-                of: None,
-                items: self.expressions()?,
-            },
-            b"tl" => Node::Braced {
-                of: Some(self.type_()?),
-                items: self.expressions()?,
-            },
+            b"tr" => Node::Labelled { before: "", operand: self.add(Node::Word("throw")) },
+            b"il" => Node::Braced { of: None, items: self.expressions()? },
+            b"tl" => Node::Braced { of: Some(self.type_()?), items: self.expressions()? },
             b"cv" => Node::Cast {
                 to: self.type_()?,
-                operand: if self.eat(b'_') {
-                    self.arguments()?
-                } else {
-                    self.expression()?
-                },
+                operand: if self.eat(b'_') { self.arguments()? } else { self.expression()? },
             },
             &[b'd', kind @ (b'i' | b'x' | b'X')] => Node::Designated {
                 field: kind == b'i',
                 first: self.expression()?,
-                last: if kind == b'X' {
-                    Some(self.expression()?)
-                } else {
-                    None
-                },
+                last: if kind == b'X' { Some(self.expression()?) } else { None },
                 value: self.expression()?,
             },
             &[b'f', kind @ (b'l' | b'r' | b'L' | b'R')] => Node::Fold {
                 operator: vocabulary::operator(self.take_pair()?)?,
-                left: if kind == b'l' {
-                    None
-                } else {
-                    Some(self.expression()?)
-                },
-                right: if kind == b'r' {
-                    None
-                } else {
-                    Some(self.expression()?)
-                },
+                left: if kind == b'l' { None } else { Some(self.expression()?) },
+                right: if kind == b'r' { None } else { Some(self.expression()?) },
             },
             &code => self.operation(vocabulary::operator(code)?)?,
         };
@@ -167,18 +131,10 @@ impl Parser<'_> {
         // Which members of unions are meant, and whether the address is one past the end.
         self.take_while(|byte| byte.is_ascii_digit() || matches!(byte, b'_' | b'p'));
         self.expect(b'E')?;
-        Some(if offset.of(self.symbol).is_empty() {
-            object
-        } else {
-            self.add(Node::Subobject { object, offset })
-        })
+        Some(if offset.of(self.symbol).is_empty() { object } else { self.add(Node::Subobject { object, offset }) })
     }
 
-    fn keyword(
-        &mut self,
-        before: &'static str,
-        operand: fn(&mut Self) -> Option<Id>,
-    ) -> Option<Id> {
+    fn keyword(&mut self, before: &'static str, operand: fn(&mut Self) -> Option<Id>) -> Option<Id> {
         let operand = operand(self)?;
         Some(self.parenthesised(before, operand))
     }
@@ -190,19 +146,9 @@ impl Parser<'_> {
 
     fn operation(&mut self, operator: &'static Operator) -> Option<Node> {
         Some(match operator.form {
-            Form::Step if !self.eat(b'_') => Node::Postfix {
-                operator,
-                operand: self.expression()?,
-            },
-            Form::Prefix | Form::Step => Node::Prefix {
-                operator,
-                operand: self.expression()?,
-            },
-            Form::Binary => Node::Binary {
-                operator,
-                left: self.expression()?,
-                right: self.expression()?,
-            },
+            Form::Step if !self.eat(b'_') => Node::Postfix { operator, operand: self.expression()? },
+            Form::Prefix | Form::Step => Node::Prefix { operator, operand: self.expression()? },
+            Form::Binary => Node::Binary { operator, left: self.expression()?, right: self.expression()? },
             Form::Member => Node::Binary {
                 operator,
                 left: self.expression()?,
@@ -211,20 +157,13 @@ impl Parser<'_> {
                     _ => self.unresolved_name(None)?,
                 },
             },
-            Form::Call => Node::Call {
-                callee: self.expression()?,
-                arguments: self.expressions()?,
-            },
+            Form::Call => Node::Call { callee: self.expression()?, arguments: self.expressions()? },
             Form::Conditional => Node::Conditional {
                 condition: self.expression()?,
                 then: self.expression()?,
                 otherwise: self.expression()?,
             },
-            Form::NamedCast => Node::NamedCast {
-                operator,
-                to: self.type_()?,
-                operand: self.expression()?,
-            },
+            Form::NamedCast => Node::NamedCast { operator, to: self.type_()?, operand: self.expression()? },
             Form::New => Node::New {
                 placement: self.list_until(b'_', Self::expression)?,
                 of: self.type_()?,

@@ -21,13 +21,7 @@ pub struct Buffers {
 }
 
 /// Replaces the contents of `tree` with `symbol`, and returns the root.
-pub fn parse(
-    symbol: &[u8],
-    options: Options,
-    reading: Reading,
-    tree: &mut Tree,
-    buffers: &mut Buffers,
-) -> Option<Id> {
+pub fn parse(symbol: &[u8], options: Options, reading: Reading, tree: &mut Tree, buffers: &mut Buffers) -> Option<Id> {
     if symbol.len() > MAX_SYMBOL {
         return None;
     }
@@ -77,10 +71,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     /// Zero past the end, which starts no production.
     fn peek_at(&self, offset: usize) -> u8 {
-        self.symbol
-            .get(self.position + offset)
-            .copied()
-            .unwrap_or(0)
+        self.symbol.get(self.position + offset).copied().unwrap_or(0)
     }
 
     fn peek(&self) -> u8 {
@@ -103,10 +94,7 @@ impl Parser<'_> {
 
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> Span {
         let start = self.position;
-        self.position += self.symbol[start..]
-            .iter()
-            .take_while(|&&byte| wanted(byte))
-            .count();
+        self.position += self.symbol[start..].iter().take_while(|&&byte| wanted(byte)).count();
         Span::new(start..self.position)
     }
 
@@ -132,9 +120,7 @@ impl Parser<'_> {
     fn number(&mut self) -> Option<u32> {
         let mut value = 0u32;
         while self.peek().is_ascii_digit() {
-            value = value
-                .checked_mul(10)?
-                .checked_add(u32::from(self.take()? - b'0'))?;
+            value = value.checked_mul(10)?.checked_add(u32::from(self.take()? - b'0'))?;
         }
         Some(value)
     }
@@ -147,9 +133,7 @@ impl Parser<'_> {
         let mut value = 0u32;
         while !self.eat(b'_') {
             let digit = self.take().filter(|digit| !digit.is_ascii_lowercase())?;
-            value = value
-                .checked_mul(radix)?
-                .checked_add(char::from(digit).to_digit(radix)?)?;
+            value = value.checked_mul(radix)?.checked_add(char::from(digit).to_digit(radix)?)?;
         }
         value.checked_add(1)
     }
@@ -176,11 +160,7 @@ impl Parser<'_> {
         result
     }
 
-    fn list_while(
-        &mut self,
-        more: impl Fn(&mut Self) -> bool,
-        item: impl Fn(&mut Self) -> Option<Id>,
-    ) -> Option<List> {
+    fn list_while(&mut self, more: impl Fn(&mut Self) -> bool, item: impl Fn(&mut Self) -> Option<Id>) -> Option<List> {
         let start = self.buffers.open_items.len();
         while more(self) {
             let id = item(self)?;

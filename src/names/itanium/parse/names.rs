@@ -29,11 +29,7 @@ impl Parser<'_> {
     /// Also says whether the name is new, rather than a bare substitution.
     pub(super) fn unscoped_name(&mut self) -> Option<(Id, bool)> {
         let scope = self.eat_str("St").then(|| self.add(Node::Word("std")));
-        let earlier = if self.peek() == b'S' {
-            Some(self.substitution(false)?)
-        } else {
-            None
-        };
+        let earlier = if self.peek() == b'S' { Some(self.substitution(false)?) } else { None };
         let (name, new) = match earlier {
             Some(id) if !self.is_module(id) => (scope.is_none().then_some(id)?, false),
             module => (self.unqualified_name(scope, module)?, true),
@@ -61,9 +57,7 @@ impl Parser<'_> {
                     continue;
                 }
                 ([b'S', _], _) => match self.substitution(true)? {
-                    module if self.is_module(module) => {
-                        self.unqualified_name(prefix, Some(module))?
-                    }
+                    module if self.is_module(module) => self.unqualified_name(prefix, Some(module))?,
                     earlier if prefix.is_none() => {
                         prefix = Some(earlier);
                         continue;
@@ -96,10 +90,7 @@ impl Parser<'_> {
             self.name_and_qualifiers()?
         };
         // These carry their own numbers.
-        if !matches!(
-            self.tree[entity],
-            Node::Lambda { .. } | Node::UnnamedType(_)
-        ) {
+        if !matches!(self.tree[entity], Node::Lambda { .. } | Node::UnnamedType(_)) {
             self.discriminator()?;
         }
         Some((self.add(Node::Local { function, entity }), qualifiers))
@@ -165,11 +156,7 @@ impl Parser<'_> {
                 let parameters = self.parameters()?;
                 self.skip_requires_clause()?;
                 self.expect(b'E')?;
-                Node::Lambda {
-                    declarations,
-                    parameters,
-                    number: self.ordinal()?,
-                }
+                Node::Lambda { declarations, parameters, number: self.ordinal()? }
             }
             _ => return None,
         };
@@ -225,11 +212,7 @@ impl Parser<'_> {
         while self.eat(b'W') {
             let partition = self.eat(b'P');
             let name = self.source_name()?;
-            let module = self.add(Node::Module {
-                parent,
-                name,
-                partition,
-            });
+            let module = self.add(Node::Module { parent, name, partition });
             parent = Some(self.substitutable(module));
         }
         Some(parent)
@@ -254,10 +237,6 @@ impl Parser<'_> {
         self.class_name = Some(self.add(Node::Word(of.template)));
         let name = self.add(Node::Abbreviation { of, in_full });
         let tagged = self.abi_tags(name)?;
-        Some(if tagged == name {
-            name
-        } else {
-            self.substitutable(tagged)
-        })
+        Some(if tagged == name { name } else { self.substitutable(tagged) })
     }
 }

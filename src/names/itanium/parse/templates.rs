@@ -12,20 +12,13 @@ impl Parser<'_> {
     }
 
     pub(super) fn maybe_template(&mut self, name: Id) -> Option<Id> {
-        if self.peek() == b'I' {
-            self.template(name)
-        } else {
-            Some(name)
-        }
+        if self.peek() == b'I' { self.template(name) } else { Some(name) }
     }
 
     /// The arguments and the `E` after them.
     pub(super) fn template_arguments(&mut self) -> Option<List> {
         let class_name = self.class_name;
-        let arguments = self.list_while(
-            |parser| !matches!(parser.peek(), b'E' | b'Q'),
-            Self::template_argument,
-        )?;
+        let arguments = self.list_while(|parser| !matches!(parser.peek(), b'E' | b'Q'), Self::template_argument)?;
         self.skip_requires_clause()?;
         self.expect(b'E')?;
         self.class_name = class_name;

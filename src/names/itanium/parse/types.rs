@@ -45,38 +45,20 @@ impl Parser<'_> {
     fn derived_type(&mut self) -> Option<Id> {
         let node = match self.take()? {
             b'P' => Node::Pointer(self.type_()?),
-            code @ (b'R' | b'O') => Node::Reference {
-                inner: self.type_()?,
-                rvalue: code == b'O',
-            },
-            b'M' => Node::MemberPointer {
-                class: self.type_()?,
-                member: self.type_()?,
-            },
+            code @ (b'R' | b'O') => Node::Reference { inner: self.type_()?, rvalue: code == b'O' },
+            b'M' => Node::MemberPointer { class: self.type_()?, member: self.type_()? },
             b'A' => {
-                let bound = if self.peek() == b'_' {
-                    None
-                } else {
-                    Some(self.dimension()?)
-                };
+                let bound = if self.peek() == b'_' { None } else { Some(self.dimension()?) };
                 self.expect(b'_')?;
-                Node::Array {
-                    bound,
-                    element: self.type_()?,
-                }
+                Node::Array { bound, element: self.type_()? }
             }
             code @ (b'C' | b'G' | b'U') => {
                 let qualifier = match code {
                     b'C' => self.add(Node::Word("_Complex")),
                     b'G' => self.add(Node::Word("_Imaginary")),
-                    _ => self
-                        .source_name()
-                        .and_then(|name| self.maybe_template(name))?,
+                    _ => self.source_name().and_then(|name| self.maybe_template(name))?,
                 };
-                Node::VendorQualified {
-                    qualifier,
-                    inner: self.type_()?,
-                }
+                Node::VendorQualified { qualifier, inner: self.type_()? }
             }
             b'u' => {
                 let name = self.source_name()?;
@@ -84,10 +66,7 @@ impl Parser<'_> {
                 if !self.eat(b'I') {
                     return Some(name);
                 }
-                Node::VendorCall {
-                    name,
-                    arguments: self.template_arguments()?,
-                }
+                Node::VendorCall { name, arguments: self.template_arguments()? }
             }
             _ => return None,
         };
@@ -101,10 +80,7 @@ impl Parser<'_> {
                 self.eat(b'_');
                 let length = self.dimension()?;
                 self.expect(b'_')?;
-                Node::Vector {
-                    length,
-                    element: self.type_()?,
-                }
+                Node::Vector { length, element: self.type_()? }
             }
             _ => {
                 let operand = self.expression()?;
@@ -121,11 +97,7 @@ impl Parser<'_> {
             b'c' => Node::Word("decltype(auto)"),
             code @ (b'k' | b'K') => {
                 let inner = self.name()?;
-                let qualifier = self.add(Node::Word(if code == b'k' {
-                    "auto"
-                } else {
-                    "decltype(auto)"
-                }));
+                let qualifier = self.add(Node::Word(if code == b'k' { "auto" } else { "decltype(auto)" }));
                 Node::VendorQualified { inner, qualifier }
             }
             b'F' if self.eat_str("16b") => Node::Builtin(&vocabulary::BFLOAT16),
@@ -136,25 +108,13 @@ impl Parser<'_> {
                     b'x' => "x",
                     _ => return None,
                 };
-                Node::Sized {
-                    before: "_Float",
-                    bits,
-                    after,
-                }
+                Node::Sized { before: "_Float", bits, after }
             }
             code @ (b'B' | b'U') => {
-                let before = if code == b'B' {
-                    "_BitInt("
-                } else {
-                    "unsigned _BitInt("
-                };
+                let before = if code == b'B' { "_BitInt(" } else { "unsigned _BitInt(" };
                 let bits = self.dimension()?;
                 self.expect(b'_')?;
-                Node::Sized {
-                    before,
-                    bits,
-                    after: ")",
-                }
+                Node::Sized { before, bits, after: ")" }
             }
             code => Node::Builtin(vocabulary::extended_builtin(code)?),
         };
@@ -193,11 +153,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn qualified(&mut self, inner: Id, qualifiers: Qualifiers) -> Id {
-        if qualifiers == Qualifiers::NONE {
-            inner
-        } else {
-            self.add(Node::Qualified { inner, qualifiers })
-        }
+        if qualifiers == Qualifiers::NONE { inner } else { self.add(Node::Qualified { inner, qualifiers }) }
     }
 
     fn function_type(&mut self, cv_qualifiers: Qualifiers) -> Option<Id> {
@@ -222,14 +178,8 @@ impl Parser<'_> {
     fn specifier(&mut self) -> Option<Id> {
         let node = match &self.take_pair()? {
             b"Do" => Node::Word("noexcept"),
-            b"DO" => Node::Parenthesised {
-                before: "noexcept(",
-                items: self.list_until(b'E', Self::expression)?,
-            },
-            b"Dw" => Node::Parenthesised {
-                before: "throw(",
-                items: self.list_until(b'E', Self::type_)?,
-            },
+            b"DO" => Node::Parenthesised { before: "noexcept(", items: self.list_until(b'E', Self::expression)? },
+            b"Dw" => Node::Parenthesised { before: "throw(", items: self.list_until(b'E', Self::type_)? },
             _ => Node::Word("transaction_safe"),
         };
         Some(self.add(node))
@@ -237,12 +187,7 @@ impl Parser<'_> {
 
     /// One type or more, where a lone `void` means none.
     pub(super) fn parameters(&mut self) -> Option<List> {
-        let more = |parser: &mut Self| {
-            !matches!(
-                parser.peek_pair(),
-                [0 | b'E' | b'.' | b'Q', _] | [b'R' | b'O', b'E']
-            )
-        };
+        let more = |parser: &mut Self| !matches!(parser.peek_pair(), [0 | b'E' | b'.' | b'Q', _] | [b'R' | b'O', b'E']);
         let list = self.list_while(more, Self::type_)?;
         match self.tree[list] {
             [] => None,

@@ -7,11 +7,7 @@ use crate::names::itanium::vocabulary::{LiteralStyle, Operator};
 impl Printer<'_> {
     pub(super) fn expression(&mut self, id: Id) -> Option<()> {
         match self.tree[id] {
-            Node::Literal {
-                of,
-                negative,
-                value,
-            } => self.literal(of, negative, value)?,
+            Node::Literal { of, negative, value } => self.literal(of, negative, value)?,
             Node::Parenthesised { before, items } => self.list_between(before, items, ")")?,
             Node::Labelled { before, operand } => self.between(before, operand, "")?,
             Node::FunctionParameter(0) => self.text("this"),
@@ -21,16 +17,8 @@ impl Printer<'_> {
                 self.operand(operand)?;
                 self.text(operator.text);
             }
-            Node::Binary {
-                operator,
-                left,
-                right,
-            } => self.binary(operator, left, right)?,
-            Node::Conditional {
-                condition,
-                then,
-                otherwise,
-            } => {
+            Node::Binary { operator, left, right } => self.binary(operator, left, right)?,
+            Node::Conditional { condition, then, otherwise } => {
                 self.operand(condition)?;
                 self.text("?");
                 self.operand(then)?;
@@ -50,20 +38,12 @@ impl Printer<'_> {
                 self.between("(", to, ")")?;
                 self.operand(operand)?;
             }
-            Node::NamedCast {
-                operator,
-                to,
-                operand,
-            } => {
+            Node::NamedCast { operator, to, operand } => {
                 self.text(operator.text);
                 self.between("<", to, ">")?;
                 self.between("(", operand, ")")?;
             }
-            Node::New {
-                placement,
-                of,
-                initializer,
-            } => {
+            Node::New { placement, of, initializer } => {
                 self.text("new ");
                 if !self.tree[placement].is_empty() {
                     self.list_between("(", placement, ") ")?;
@@ -79,17 +59,8 @@ impl Printer<'_> {
                 }
                 self.list_between("{", items, "}")?;
             }
-            Node::Designated {
-                first,
-                last,
-                field,
-                value,
-            } => self.designated(first, last, field, value)?,
-            Node::Fold {
-                operator,
-                left,
-                right,
-            } => self.fold(operator, left, right)?,
+            Node::Designated { first, last, field, value } => self.designated(first, last, field, value)?,
+            Node::Fold { operator, left, right } => self.fold(operator, left, right)?,
             Node::Subobject { object, offset } => {
                 self.between("", object, ".{offset ")?;
                 self.span(offset);
@@ -119,9 +90,7 @@ impl Printer<'_> {
     /// A called function is shown without its parameter types.
     fn callee(&mut self, callee: Id) -> Option<()> {
         match self.tree[callee] {
-            Node::Function { name, signature } if signature.qualifiers == Qualifiers::NONE => {
-                self.operand(name)
-            }
+            Node::Function { name, signature } if signature.qualifiers == Qualifiers::NONE => self.operand(name),
             Node::Function { name, signature } => {
                 self.between("(", name, "")?;
                 self.words(signature.qualifiers.words());
@@ -152,11 +121,7 @@ impl Printer<'_> {
 
     fn binary(&mut self, operator: &Operator, left: Id, right: Id) -> Option<()> {
         // A bare `>` would seem to end a list of template arguments.
-        let (open, close) = if operator.text == ">" {
-            ("(", ")")
-        } else {
-            ("", "")
-        };
+        let (open, close) = if operator.text == ">" { ("(", ")") } else { ("", "") };
         self.text(open);
         self.operand(left)?;
         if operator.text == "[]" {
@@ -216,9 +181,7 @@ impl Printer<'_> {
     fn literal(&mut self, of: Id, negative: bool, value: Span) -> Option<()> {
         let style = match self.tree[of] {
             Node::Builtin(builtin) => builtin.literal,
-            Node::Sized {
-                before: "_Float", ..
-            } => LiteralStyle::Bits,
+            Node::Sized { before: "_Float", .. } => LiteralStyle::Bits,
             _ => LiteralStyle::Cast,
         };
         let sign = if negative { "-" } else { "" };

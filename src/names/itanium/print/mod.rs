@@ -138,11 +138,7 @@ impl<'a> Printer<'a> {
 
     /// `c++filt` spaces what follows a dropped comma as if the comma's space were still there.
     fn last_byte(&self) -> u8 {
-        if self.dropped_comma == Some(self.out.len()) {
-            b' '
-        } else {
-            self.out.last().copied().unwrap_or(0)
-        }
+        if self.dropped_comma == Some(self.out.len()) { b' ' } else { self.out.last().copied().unwrap_or(0) }
     }
 
     fn between(&mut self, before: &str, id: Id, after: &str) -> Option<()> {

@@ -35,19 +35,11 @@ impl Printer<'_> {
                 self.span(tag);
                 self.text("]");
             }
-            Node::Module {
-                parent,
-                name,
-                partition,
-            } => {
+            Node::Module { parent, name, partition } => {
                 if let Some(parent) = parent {
                     self.node(parent)?;
                 }
-                let separator = if partition {
-                    ":"
-                } else {
-                    parent.map_or("", |_| ".")
-                };
+                let separator = if partition { ":" } else { parent.map_or("", |_| ".") };
                 self.between(separator, name, "")?;
             }
             Node::InModule { name, module } => {
@@ -57,21 +49,13 @@ impl Printer<'_> {
             Node::Constructor(class) => self.node(class)?,
             Node::Destructor(class) => self.between("~", class, "")?,
             Node::Operator(operator) => {
-                self.text(if operator.is_word() {
-                    "operator "
-                } else {
-                    "operator"
-                });
+                self.text(if operator.is_word() { "operator " } else { "operator" });
                 self.text(operator.text);
             }
             Node::Conversion(target) => self.conversion(target)?,
             Node::LiteralOperator(suffix) => self.between("operator\"\" ", suffix, "")?,
             Node::VendorOperator(name) => self.between("operator ", name, "")?,
-            Node::Lambda {
-                declarations,
-                parameters,
-                number,
-            } => {
+            Node::Lambda { declarations, parameters, number } => {
                 self.lambda(declarations, parameters)?;
                 self.numbered("#", number, "}");
             }
@@ -79,11 +63,7 @@ impl Printer<'_> {
             Node::DefaultArgument(number) => self.numbered("{default arg#", number, "}"),
             Node::UnnamedType(number) => self.numbered("{unnamed type#", number, "}"),
             Node::StructuredBinding(names) => self.list_between("[", names, "]")?,
-            Node::Sized {
-                before,
-                bits,
-                after,
-            } => self.between(before, bits, after)?,
+            Node::Sized { before, bits, after } => self.between(before, bits, after)?,
             Node::Pack(items) => self.list(items)?,
             Node::PackExpansion(pattern) => self.pack_expansion(pattern)?,
             _ => self.expression(id)?,
@@ -137,11 +117,7 @@ impl Printer<'_> {
             self.between(if index == 0 { "<" } else { ", " }, declaration, " ")?;
             self.lambda_parameter(declarations, index)?;
         }
-        self.list_between(
-            if declared.is_empty() { "(" } else { ">(" },
-            parameters,
-            ")",
-        )?;
+        self.list_between(if declared.is_empty() { "(" } else { ">(" }, parameters, ")")?;
         self.lambda = outer;
         Some(())
     }

@@ -25,10 +25,7 @@ impl Printer<'_> {
 
     fn argument_or_pack(&self, index: u32) -> Option<(Id, Scope)> {
         let frame = self.buffers.frames[self.scope.0? as usize];
-        Some((
-            *self.tree[frame.arguments].get(index as usize)?,
-            frame.outer,
-        ))
+        Some((*self.tree[frame.arguments].get(index as usize)?, frame.outer))
     }
 
     /// What a template parameter stands for here, and the scope in which to print that.
@@ -55,9 +52,7 @@ impl Printer<'_> {
         let first = *scopes[parameter.index()].get_or_insert(self.scope);
         let resolving = &self.buffers.resolving;
         self.budget.spend(resolving.len())?;
-        let within_itself = resolving
-            .iter()
-            .any(|&id| id == reference || id == parameter);
+        let within_itself = resolving.iter().any(|&id| id == reference || id == parameter);
         Some(if within_itself { self.scope } else { first })
     }
 
@@ -82,9 +77,7 @@ impl Printer<'_> {
                     self.deeper(|printer| printer.capture_items(items, texts))?;
                     continue;
                 }
-                Node::PackExpansion(pattern) => {
-                    self.pack_length(pattern)?.map(|length| (pattern, length))
-                }
+                Node::PackExpansion(pattern) => self.pack_length(pattern)?.map(|length| (pattern, length)),
                 _ => None,
             };
             let Some((pattern, length)) = length else {
@@ -103,15 +96,11 @@ impl Printer<'_> {
     pub(super) fn pack_length(&mut self, pattern: Id) -> Option<Option<usize>> {
         if let Node::TemplateParameter(index) = self.tree[pattern] {
             self.dependent = true;
-            let argument = self
-                .argument_or_pack(index)
-                .filter(|_| self.lambda.is_none());
-            return Some(
-                argument.and_then(|(argument, _)| match self.tree[argument] {
-                    Node::Pack(items) => Some(self.tree[items].len()),
-                    _ => None,
-                }),
-            );
+            let argument = self.argument_or_pack(index).filter(|_| self.lambda.is_none());
+            return Some(argument.and_then(|(argument, _)| match self.tree[argument] {
+                Node::Pack(items) => Some(self.tree[items].len()),
+                _ => None,
+            }));
         }
         let (nodes, list) = pattern_parts(self.tree[pattern]);
         self.deeper(|printer| {
@@ -140,68 +129,25 @@ fn pattern_parts(node: Node) -> ([Option<Id>; 3], List) {
         | Node::Literal { of: only, .. }
         | Node::Prefix { operand: only, .. }
         | Node::Postfix { operand: only, .. } => ([Some(only), None, None], none),
-        Node::Nested {
-            scope: first,
-            name: second,
-        }
-        | Node::Local {
-            function: first,
-            entity: second,
-        }
-        | Node::VendorQualified {
-            inner: first,
-            qualifier: second,
-        }
-        | Node::MemberPointer {
-            class: first,
-            member: second,
-        }
-        | Node::Vector {
-            length: first,
-            element: second,
-        }
-        | Node::Binary {
-            left: first,
-            right: second,
-            ..
-        }
-        | Node::Cast {
-            to: first,
-            operand: second,
-        }
-        | Node::NamedCast {
-            to: first,
-            operand: second,
-            ..
-        } => ([Some(first), Some(second), None], none),
+        Node::Nested { scope: first, name: second }
+        | Node::Local { function: first, entity: second }
+        | Node::VendorQualified { inner: first, qualifier: second }
+        | Node::MemberPointer { class: first, member: second }
+        | Node::Vector { length: first, element: second }
+        | Node::Binary { left: first, right: second, .. }
+        | Node::Cast { to: first, operand: second }
+        | Node::NamedCast { to: first, operand: second, .. } => ([Some(first), Some(second), None], none),
         Node::Template { name, arguments }
         | Node::VendorCall { name, arguments }
-        | Node::Call {
-            callee: name,
-            arguments,
-        } => ([Some(name), None, None], arguments),
-        Node::Pack(items) | Node::Arguments(items) | Node::Parenthesised { items, .. } => {
-            ([None; 3], items)
-        }
-        Node::Function { name, signature } => {
-            ([Some(name), signature.result, None], signature.parameters)
-        }
+        | Node::Call { callee: name, arguments } => ([Some(name), None, None], arguments),
+        Node::Pack(items) | Node::Arguments(items) | Node::Parenthesised { items, .. } => ([None; 3], items),
+        Node::Function { name, signature } => ([Some(name), signature.result, None], signature.parameters),
         Node::FunctionType(signature) => ([signature.result, None, None], signature.parameters),
         Node::Array { element, bound } => ([bound, Some(element), None], none),
-        Node::Conditional {
-            condition,
-            then,
-            otherwise,
-        } => ([condition, then, otherwise].map(Some), none),
-        Node::New {
-            placement,
-            of,
-            initializer,
-        } => ([Some(of), initializer, None], placement),
+        Node::Conditional { condition, then, otherwise } => ([condition, then, otherwise].map(Some), none),
+        Node::New { placement, of, initializer } => ([Some(of), initializer, None], placement),
         Node::Braced { of, items } => ([of, None, None], items),
-        Node::Designated {
-            first, last, value, ..
-        } => ([Some(first), last, Some(value)], none),
+        Node::Designated { first, last, value, .. } => ([Some(first), last, Some(value)], none),
         Node::Fold { left, right, .. } => ([left, right, None], none),
         _ => ([None; 3], none),
     }

@@ -36,11 +36,7 @@ impl Printer<'_> {
             Node::MemberPointer { class, member } => {
                 self.head(member, Qualifiers::NONE)?;
                 self.open_declarator(start, true);
-                self.between(
-                    if self.last_byte() == b'(' { "" } else { " " },
-                    class,
-                    "::*",
-                )?;
+                self.between(if self.last_byte() == b'(' { "" } else { " " }, class, "::*")?;
             }
             Node::Vector { element, length } => {
                 self.head(element, Qualifiers::NONE)?;
@@ -79,9 +75,7 @@ impl Printer<'_> {
         let start = self.buffers.suffixes.len();
         self.head(inner, applied.with(qualifiers))?;
         let pending = self.buffers.suffixes[start..].iter().rev();
-        let dimensions = pending
-            .take_while(|suffix| matches!(suffix, Suffix::Bound(..)))
-            .count();
+        let dimensions = pending.take_while(|suffix| matches!(suffix, Suffix::Bound(..))).count();
         // A qualified array is an array of qualified elements, and needs no parentheses.
         if dimensions == 0 {
             self.open_declarator(start, true);
@@ -114,10 +108,7 @@ impl Printer<'_> {
         }
         // A reference to a reference collapses, and is `&&` only if both are.
         let (inner, rvalue) = match self.tree[referent] {
-            Node::Reference {
-                inner,
-                rvalue: both,
-            } => (inner, rvalue && both),
+            Node::Reference { inner, rvalue: both } => (inner, rvalue && both),
             _ => (inner, rvalue),
         };
         self.buffers.resolving.push(id);
@@ -151,9 +142,7 @@ impl Printer<'_> {
                 Some(_) => {}
             }
         }
-        self.buffers
-            .suffixes
-            .push(Suffix::Parameters(signature, self.scope));
+        self.buffers.suffixes.push(Suffix::Parameters(signature, self.scope));
         Some(())
     }
 

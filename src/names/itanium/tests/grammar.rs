@@ -8,11 +8,7 @@ use crate::names::itanium::{Options, demangle};
 fn check(table: &str) {
     for line in table.trim().lines() {
         let (symbol, text) = line.trim().split_once(' ').unwrap();
-        assert_eq!(
-            demangle(symbol.as_bytes()).as_deref(),
-            Some(text.trim()),
-            "{symbol}"
-        );
+        assert_eq!(demangle(symbol.as_bytes()).as_deref(), Some(text.trim()), "{symbol}");
     }
 }
 
@@ -204,43 +200,14 @@ fn beyond_cxxfilt() {
 fn options() {
     let check = |symbol, options, text| assert_eq!(demangle_with(symbol, options).unwrap(), text);
     check("_Z1fRSo", Options::default(), "f(std::ostream&)");
-    check(
-        "_Z1fRSo",
-        CXXFILT,
-        "f(std::basic_ostream<char, std::char_traits<char> >&)",
-    );
-    check(
-        "_ZNK1A1fIiEEvT_.cold",
-        Options {
-            parameters: false,
-            ..CXXFILT
-        },
-        "A::f<int>",
-    );
-    check(
-        "PKc",
-        Options {
-            types: true,
-            ..CXXFILT
-        },
-        "char const*",
-    );
+    check("_Z1fRSo", CXXFILT, "f(std::basic_ostream<char, std::char_traits<char> >&)");
+    check("_ZNK1A1fIiEEvT_.cold", Options { parameters: false, ..CXXFILT }, "A::f<int>");
+    check("PKc", Options { types: true, ..CXXFILT }, "char const*");
 }
 
 #[test]
 fn other_text_is_refused() {
-    for symbol in [
-        "",
-        "main",
-        "PKc",
-        "_Z",
-        "_Z3ab",
-        "_Z1fS_",
-        "_Z1fT_",
-        "_ZN1A",
-        "_Z1fvE",
-        "_ZGVbN2v_cos",
-    ] {
+    for symbol in ["", "main", "PKc", "_Z", "_Z3ab", "_Z1fS_", "_Z1fT_", "_ZN1A", "_Z1fvE", "_ZGVbN2v_cos"] {
         assert_eq!(demangle(symbol.as_bytes()), None, "{symbol}");
     }
 }

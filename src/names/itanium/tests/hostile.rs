@@ -12,12 +12,7 @@ use std::thread;
 fn accepted(symbol: &str) -> (bool, bool) {
     let bytes = symbol.as_bytes().to_vec();
     let read = move || (demangle(&bytes).is_some(), Entity::parse(&bytes).is_some());
-    thread::Builder::new()
-        .stack_size(2 << 20)
-        .spawn(read)
-        .unwrap()
-        .join()
-        .unwrap()
+    thread::Builder::new().stack_size(2 << 20).spawn(read).unwrap().join().unwrap()
 }
 
 /// The small symbol shows that the large one is refused for its size, not for a slip in its grammar.
@@ -33,12 +28,7 @@ fn substitution(index: usize) -> String {
     };
     let mut digits = String::new();
     loop {
-        digits.insert(
-            0,
-            char::from_digit(rest as u32 % 36, 36)
-                .unwrap()
-                .to_ascii_uppercase(),
-        );
+        digits.insert(0, char::from_digit(rest as u32 % 36, 36).unwrap().to_ascii_uppercase());
         rest /= 36;
         if rest == 0 {
             return format!("S{digits}_");
@@ -48,9 +38,7 @@ fn substitution(index: usize) -> String {
 
 /// Repeats `step`, in which `@` stands for the substitution that the step before made.
 fn chain(first: usize, count: usize, step: &str) -> String {
-    (first..first + count)
-        .map(|index| step.replace('@', &substitution(index)))
-        .collect()
+    (first..first + count).map(|index| step.replace('@', &substitution(index))).collect()
 }
 
 #[test]
@@ -70,9 +58,7 @@ fn deep_nesting_is_refused() {
         ("_Z1f", "B1a", "", "", "v"),
     ] {
         for depth in [2 * MAX_DEPTH as usize, 50_000] {
-            refused_when_large(depth, |n| {
-                format!("{start}{}{middle}{}{end}", open.repeat(n), close.repeat(n))
-            });
+            refused_when_large(depth, |n| format!("{start}{}{middle}{}{end}", open.repeat(n), close.repeat(n)));
         }
     }
 }
@@ -87,23 +73,14 @@ fn text_that_doubles_at_each_step_is_refused() {
 #[test]
 fn work_that_prints_nothing_is_refused() {
     // The search for a pack doubles at each step, within a pattern that is printed zero times.
-    refused_when_large(60, |n| {
-        format!("_Z1fIJEEvDpFv1A{}T_E", chain(1, n, "Fv@@E"))
-    });
+    refused_when_large(60, |n| format!("_Z1fIJEEvDpFv1A{}T_E", chain(1, n, "Fv@@E")));
     // Each conversion operator reads its arguments twice.
-    refused_when_large(60, |n| {
-        format!("_Z1fI{}i{}Evv", "N1AcvT_I".repeat(n), "EE".repeat(n))
-    });
+    refused_when_large(60, |n| format!("_Z1fI{}i{}Evv", "N1AcvT_I".repeat(n), "EE".repeat(n)));
 }
 
 #[test]
 fn an_argument_that_stands_for_itself_is_refused() {
-    for symbol in [
-        "_Z1fIT_EvT_",
-        "_Z1fIRT_EvS1_",
-        "_ZN1AcvT_IS0_EEv",
-        "_Z1fIJDpT_EEvDpT_",
-    ] {
+    for symbol in ["_Z1fIT_EvT_", "_Z1fIRT_EvS1_", "_ZN1AcvT_IS0_EEv", "_Z1fIJDpT_EEvDpT_"] {
         assert_eq!(accepted(symbol), (false, false), "{symbol}");
     }
 }
@@ -111,11 +88,7 @@ fn an_argument_that_stands_for_itself_is_refused() {
 #[test]
 fn overlong_symbols_and_numbers_are_refused() {
     refused_when_large(MAX_SYMBOL, |n| format!("_Z{n}{}", "a".repeat(n)));
-    for symbol in [
-        "_Z99999999999999999999a",
-        "_Z1fSZZZZZZZZZZZZZZ_",
-        "_ZN1AUt4294967294_E",
-    ] {
+    for symbol in ["_Z99999999999999999999a", "_Z1fSZZZZZZZZZZZZZZ_", "_ZN1AUt4294967294_E"] {
         assert_eq!(accepted(symbol), (false, false), "{symbol}");
     }
 }

@@ -15,34 +15,21 @@ pub static LIBSTDCXX: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 fn run(command: &mut Command) -> String {
     let program = command.get_program().display().to_string();
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("this test needs {program}: {error}"));
-    assert!(
-        output.status.success(),
-        "{program} failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = command.output().unwrap_or_else(|error| panic!("this test needs {program}: {error}"));
+    assert!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
 fn symbols(archives: &[PathBuf]) -> Vec<String> {
-    let listing = run(Command::new("nm")
-        .args(["--just-symbols", "--no-sort"])
-        .args(archives));
-    let unique: BTreeSet<_> = listing
-        .lines()
-        .filter(|line| line.starts_with("_Z"))
-        .collect();
+    let listing = run(Command::new("nm").args(["--just-symbols", "--no-sort"]).args(archives));
+    let unique: BTreeSet<_> = listing.lines().filter(|line| line.starts_with("_Z")).collect();
     unique.into_iter().map(str::to_owned).collect()
 }
 
 /// Every symbol that `c++filt` demangles must come out the same.
 fn compare(symbols: &[String], flags: &[&str], options: Options) {
     let mut input = tempfile::tempfile().unwrap();
-    input
-        .write_all((symbols.join("\n") + "\n").as_bytes())
-        .unwrap();
+    input.write_all((symbols.join("\n") + "\n").as_bytes()).unwrap();
     input.rewind().unwrap();
     let expected = run(Command::new("c++filt").args(flags).stdin(input));
     assert_eq!(expected.lines().count(), symbols.len());
@@ -53,11 +40,7 @@ fn compare(symbols: &[String], flags: &[&str], options: Options) {
         if expected != symbol {
             out.clear();
             demangler.demangle_into(symbol.as_bytes(), options, &mut out);
-            assert_eq!(
-                String::from_utf8_lossy(&out),
-                expected,
-                "c++filt {flags:?} {symbol}"
-            );
+            assert_eq!(String::from_utf8_lossy(&out), expected, "c++filt {flags:?} {symbol}");
             compared += 1;
         }
     }
@@ -68,26 +51,10 @@ fn compare(symbols: &[String], flags: &[&str], options: Options) {
 fn libstdcxx_matches_cxxfilt_with_each_option() {
     compare(&LIBSTDCXX, &[], CXXFILT);
     compare(&LIBSTDCXX, &["-i"], Options::default());
-    compare(
-        &LIBSTDCXX,
-        &["-p"],
-        Options {
-            parameters: false,
-            ..CXXFILT
-        },
-    );
-    let types: Vec<_> = LIBSTDCXX
-        .iter()
-        .map(|symbol| symbol.strip_prefix("_ZTS").unwrap_or(symbol).to_owned())
-        .collect();
-    compare(
-        &types,
-        &["-t"],
-        Options {
-            types: true,
-            ..CXXFILT
-        },
-    );
+    compare(&LIBSTDCXX, &["-p"], Options { parameters: false, ..CXXFILT });
+    let types: Vec<_> =
+        LIBSTDCXX.iter().map(|symbol| symbol.strip_prefix("_ZTS").unwrap_or(symbol).to_owned()).collect();
+    compare(&types, &["-t"], Options { types: true, ..CXXFILT });
 }
 
 #[test]
@@ -98,10 +65,7 @@ fn llvm_matches_cxxfilt_and_every_symbol_is_an_entity() {
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "a"))
         .collect();
-    assert!(
-        archives.iter().any(|path| path.ends_with("libLLVMCore.a")),
-        "this test needs the package llvm-19-dev"
-    );
+    assert!(archives.iter().any(|path| path.ends_with("libLLVMCore.a")), "this test needs the package llvm-19-dev");
     let symbols = symbols(&archives);
     compare(&symbols, &[], CXXFILT);
     for symbol in symbols.iter().chain(&*LIBSTDCXX) {

@@ -1,0 +1,90 @@
+//! A shared library as a linker sees it: its exports, its imports and the libraries it needs.
+
+use bstr::ByteSlice;
+use object::read::elf::FileHeader;
+use object::{Endianness, SymbolIndex, elf};
+
+use super::Unreadable;
+use super::elf::{Target, header, with_class};
+use super::symbol::{Binding, Symbol, read_table};
+
+pub struct SharedObject<'data> {
+    pub data: &'data [u8],
+    pub target: Target,
+    pub soname: Option<&'data [u8]>,
+    /// `DT_NEEDED`, in order.
+    pub dependencies: Vec<&'data [u8]>,
+    /// The folders of `DT_RUNPATH`, or else of `DT_RPATH`.
+    pub run_paths: Vec<&'data [u8]>,
+    /// `.dynsym`, with versions.
+    pub symbols: Vec<Symbol<'data>>,
+    /// Each version that is needed, with the library that is to give it.
+    pub version_needs: Vec<(&'data [u8], &'data [u8])>,
+}
+
+impl<'data> SharedObject<'data> {
+    pub fn parse(data: &'data [u8]) -> Result<Self, Unreadable> {
+        with_class!(read(data))
+    }
+
+    pub fn exports(&self) -> impl Iterator<Item = &Symbol<'data>> {
+        self.symbols.iter().filter(|symbol| symbol.is_offered() && !symbol.is_hidden)
+    }
+
+    /// What the library defines and keeps to itself. A stripped library tells nothing.
+    pub fn private_symbols(&self) -> Vec<Symbol<'data>> {
+        fn read<'data, Elf: FileHeader<Endian = Endianness>>(
+            data: &'data [u8],
+        ) -> Result<Vec<Symbol<'data>>, Unreadable> {
+            let (header, endian) = header::<Elf>(data)?;
+            let table = header.sections(endian, data)?.symbols(endian, data, elf::SHT_SYMTAB)?;
+            Ok(read_table(&table, endian)?)
+        }
+        let mut symbols = with_class!(read(self.data)).unwrap_or_default();
+        symbols.retain(|symbol| symbol.is_defined() && symbol.binding == Binding::Local);
+        symbols
+    }
+}
+
+fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8]) -> Result<SharedObject<'data>, Unreadable> {
+    let (header, endian) = header::<Elf>(data)?;
+    let sections = header.sections(endian, data)?;
+    let mut library = SharedObject {
+        data,
+        target: Target { machine: header.e_machine(endian), is_64: header.is_class_64(), endian },
+        soname: None,
+        dependencies: Vec::new(),
+        run_paths: Vec::new(),
+        symbols: read_table(&sections.symbols(endian, data, elf::SHT_DYNSYM)?, endian)?,
+        version_needs: Vec::new(),
+    };
+
+    let dynamic = sections.dynamic_table(endian, data)?;
+    let (mut rpath, mut runpath) = (None, None);
+    for entry in dynamic.iter() {
+        match entry.tag {
+            elf::DT_SONAME => library.soname = Some(dynamic.string(entry)?),
+            elf::DT_NEEDED => library.dependencies.push(dynamic.string(entry)?),
+            elf::DT_RPATH => rpath = Some(dynamic.string(entry)?),
+            elf::DT_RUNPATH => runpath = Some(dynamic.string(entry)?),
+            elf::DT_FLAGS_1 if entry.val & elf::DF_1_PIE.0 != 0 => return Err(Unreadable::Program),
+            _ => {}
+        }
+    }
+    library.run_paths.extend(runpath.or(rpath).iter().flat_map(|path| path.split_str(":")));
+
+    if let Some(versions) = sections.versions(endian, data)? {
+        for (index, symbol) in library.symbols.iter_mut().enumerate() {
+            let versym = versions.version_index(endian, SymbolIndex(index));
+            let Some(version) = versions.version(versym.index())? else { continue };
+            symbol.version = Some(version.name());
+            symbol.is_default = symbol.is_defined() && !versym.is_hidden();
+            if let Some(file) = version.file() {
+                library.version_needs.push((version.name(), file));
+            }
+        }
+        library.version_needs.sort_unstable();
+        library.version_needs.dedup();
+    }
+    Ok(library)
+}

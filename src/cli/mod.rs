@@ -1,0 +1,54 @@
+//! The command line: arguments in, output and an exit status out.
+
+mod explain;
+mod link;
+mod reporting;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::text::printable;
+
+/// The exit status when linklens itself could not do its job.
+const COULD_NOT: u8 = 2;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Run a link; if it fails, say why and give a command that works
+    Link(link::Arguments),
+    /// Explain a cause, or list them all
+    Explain(explain::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Arguments::parse().action {
+        Action::Link(arguments) => link::run(&arguments),
+        Action::Explain(arguments) => explain::run(&arguments),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        // The reader of a pipe has seen enough.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return 0;
+        }
+        complain(&error);
+        COULD_NOT
+    }))
+}
+
+fn complain(error: &anyhow::Error) {
+    say(format!("linklens: {}\n", printable(&format!("{error:#}"))));
+}
+
+/// Writes to standard error, with colour only on a terminal. If that is closed, there is nobody to tell.
+fn say(text: impl AsRef<[u8]>) {
+    _ = std::io::Write::write_all(&mut anstream::stderr(), text.as_ref());
+}

@@ -1,0 +1,52 @@
+//! One file for each cause: its explanation, the rule that finds it, and the words of its finding.
+
+pub mod bad_command;
+pub mod bad_input;
+pub mod cxx_abi;
+pub mod data_mismatch;
+pub mod duplicate_definition;
+pub mod extern_c;
+pub mod fortran_name;
+pub mod library_cycle;
+pub mod library_not_found;
+pub mod library_order;
+pub mod missing_definition;
+pub mod missing_library;
+pub mod missing_object;
+pub mod missing_runtime;
+pub mod needs_pic;
+pub mod no_entry;
+pub mod not_exported;
+pub mod signature_differs;
+pub mod symbol_version;
+pub mod undefined;
+pub mod unexplained;
+pub mod wrong_library;
+
+use crate::report::Cause;
+
+/// In the order of the manual: the line first, then names, then definitions.
+pub const ALL: &[&Cause] = &[
+    &library_order::CAUSE,
+    &library_cycle::CAUSE,
+    &missing_library::CAUSE,
+    &missing_runtime::CAUSE,
+    &missing_object::CAUSE,
+    &library_not_found::CAUSE,
+    &wrong_library::CAUSE,
+    &bad_input::CAUSE,
+    &bad_command::CAUSE,
+    &extern_c::CAUSE,
+    &fortran_name::CAUSE,
+    &signature_differs::CAUSE,
+    &cxx_abi::CAUSE,
+    &missing_definition::CAUSE,
+    &not_exported::CAUSE,
+    &symbol_version::CAUSE,
+    &duplicate_definition::CAUSE,
+    &needs_pic::CAUSE,
+    &no_entry::CAUSE,
+    &data_mismatch::CAUSE,
+    &undefined::CAUSE,
+    &unexplained::CAUSE,
+];

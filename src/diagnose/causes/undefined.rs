@@ -1,0 +1,133 @@
+use bstr::ByteSlice;
+
+use crate::diagnose::case::{Case, Need};
+use crate::diagnose::evidence::{from_mention, need_names, quoted};
+use crate::diagnose::lookalike;
+use crate::diagnose::repair::uncompiled::search_terms;
+use crate::names;
+use crate::report::{Cause, Finding};
+use crate::search::sources::Mention;
+use crate::text::{by_count, listed, typo_distance};
+
+pub const CAUSE: Cause = Cause {
+    name: "undefined",
+    summary: "Nothing that linklens can find defines the symbol.",
+    explanation: "\
+The symbol is in none of the line's files, nor in the build folder, on the search path, in
+pkg-config's folders or among the compilers' runtimes. What remains:
+
+- a typing error, in the call or in the definition; the nearest spellings are offered;
+- a function that was declared and never written, or whose body an `#if` leaves out;
+- an object that is older than its source;
+- a library that is not installed, or that lies outside the places above.",
+};
+
+/// With more needs than this, a whole library is missing, and looking for typing errors takes long.
+const MOST_SPELLING_CHECKS: usize = 100;
+
+pub fn check(case: &mut Case) {
+    let needs = case.open_needs();
+    if needs.is_empty() {
+        return;
+    }
+    let checked = &needs[..needs.len().min(MOST_SPELLING_CHECKS)];
+    let mentions = case.mentions(checked.iter().flat_map(search_terms));
+    let own = lookalike::own_definitions(case);
+    let libraries = case
+        .attempt
+        .link()
+        .iter()
+        .filter(|(_, unit)| unit.body.shared().is_some() && unit.input.is_some())
+        .map(|(id, _)| case.holder(id));
+    let installed = libraries.flat_map(|holder| {
+        holder
+            .body
+            .symbols()
+            .iter()
+            .filter(|symbol| symbol.is_offered() && symbol.is_default)
+            .map(move |symbol| (holder.clone(), *symbol))
+    });
+    let spelled: Vec<_> = own
+        .into_iter()
+        .chain(installed)
+        .map(|(holder, symbol)| (without_parameters(symbol.name), holder, symbol))
+        .collect();
+
+    for need in checked {
+        let wanted = without_parameters(need.name());
+        let near = spelled.iter().filter_map(|(name, holder, symbol)| {
+            Some((typo_distance(&wanted, name).filter(|_| *name != wanted)?, holder, symbol))
+        });
+        // One letter makes another word of a short name, and an installed library has thousands.
+        let mut near: Vec<_> =
+            near.filter(|(distance, holder, _)| holder.is_users_own() || wanted.len() > 4 * distance + 1).collect();
+        near.sort_by_key(|(distance, holder, _)| (!holder.is_users_own(), *distance));
+        let terms = search_terms(need);
+        let body = mentions
+            .iter()
+            .find(|mention| mention.is_definition && terms.last() == Some(&mention.name) && is_compiled(case, mention));
+        let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
+            .evidence(case.uses_evidence(&[need]).into_iter().take(2));
+        let finding = match (body, near.first()) {
+            (Some(body), _) => finding
+                .evidence([from_mention(body, "this looks like its definition, but the object has no such symbol")])
+                .help(format!("compile {} again, and check that no `#if` leaves this part out", body.path.display())),
+            (None, Some((_, holder, symbol))) => {
+                let others = near[1..]
+                    .iter()
+                    .filter(|(.., other)| other.name != symbol.name)
+                    .map(|(.., other)| quoted(other.name))
+                    .take(2)
+                    .collect::<Vec<_>>();
+                finding
+                    .evidence([case.definition_evidence(holder, symbol, format!("defines {}", quoted(symbol.name)))])
+                    .notes((!others.is_empty()).then(|| format!("also near: {}", listed(others, 2))))
+                    .help(format!("if {} is meant, correct the spelling on one side", quoted(symbol.name)))
+            }
+            (None, None) => continue,
+        };
+        case.explain(&[need], finding, None);
+    }
+
+    let rest: Vec<&Need> = needs.iter().filter(|need| !case.is_settled(need.key)).collect();
+    if rest.is_empty() {
+        return;
+    }
+    let it = by_count(rest.len(), "it", "them");
+    let finding = Finding::error(&CAUSE, format!("nothing defines {}", need_names(&rest)))
+        .evidence(case.uses_evidence(&rest))
+        .notes(only_shared(case, &rest))
+        .note("looked in the line's files, the build folder, the search path, pkg-config's folders and the compilers' runtimes")
+        .help(format!("write the missing code, or install the library that has {it} and add it to the line"));
+    case.explain(&rest, finding, None);
+}
+
+fn without_parameters(symbol: &[u8]) -> String {
+    names::display(symbol).split('(').next().unwrap_or_default().to_owned()
+}
+
+/// True if some object of the link was compiled from the file that this stands in.
+fn is_compiled(case: &Case, mention: &Mention) -> bool {
+    let name = mention.path.file_name().map(|name| name.as_encoded_bytes());
+    lookalike::own_definitions(case)
+        .iter()
+        .any(|(holder, _)| holder.body.object().is_some_and(|object| object.source_name() == name))
+        || case
+            .attempt
+            .link()
+            .units
+            .iter()
+            .any(|unit| unit.body.object().is_some_and(|object| object.source_name() == name))
+}
+
+/// A file that has the symbol, but that this link cannot take.
+fn only_shared(case: &Case, needs: &[&Need]) -> Option<String> {
+    let catalog = case.catalog();
+    let definers = catalog.definers(&needs.iter().map(|need| need.key).collect::<Vec<_>>());
+    let (need, id) = needs.iter().zip(definers).find_map(|(need, files)| Some((need, *files.first()?)))?;
+    let why = match case.attempt.command.is_static() && catalog[id].as_os_str().as_encoded_bytes().contains_str(".so") {
+        true => "`-static` allows no shared library; install or build its archive",
+        false => "it clashes with what is on the line",
+    };
+    Some(format!("{} has {}, but {why}", case.shown(&catalog[id]), quoted(need.name())))
+}

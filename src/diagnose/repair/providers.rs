@@ -1,0 +1,187 @@
+//! Adds the objects and libraries that define the missing symbols, and then those that they need.
+
+use std::path::PathBuf;
+
+use foldhash::HashSet;
+
+use super::placement::{self, Addition};
+use super::ranking::{Provider, Ranker, is_c_library};
+use super::uncompiled;
+use crate::diagnose::attempt::Attempt;
+use crate::diagnose::case::{Case, Need};
+use crate::diagnose::causes::{missing_library, missing_object, missing_runtime, wrong_library};
+use crate::diagnose::lookalike::{Meaning, Pair};
+use crate::link::table::Key;
+use crate::report::Finding;
+use crate::search::library_name;
+use crate::toolchain::shell;
+
+/// How many of the best candidates are replayed before a symbol is given up.
+const MOST_TRIES: usize = 8;
+
+/// The file that was chosen for some needs, and what a finding should say about the choice.
+pub struct Choice<'a, 'data> {
+    pub path: PathBuf,
+    pub needs: &'a [&'a Need<'data>],
+    /// The words that were added to the line.
+    pub spelling: String,
+    pub reason: Option<String>,
+    pub rivals: Vec<PathBuf>,
+}
+
+/// Looks in the build: its libraries and objects, and then its sources.
+pub fn add_from_build(case: &mut Case) {
+    let ranker = Ranker::default();
+    loop {
+        let needs = case.open_needs();
+        let needs: Vec<_> = needs.iter().filter(|need| !missing_runtime::belongs_to_runtime(need.name())).collect();
+        // The build's own files were not made for an installed library's needs, unless they are libraries too.
+        let suits = |need: &Need, path: &std::path::Path| {
+            need.user().is_none_or(|user| user.is_users_own()) || library_name(path).is_some()
+        };
+        let built = offers(case, &needs, |need, path, is_in_build| is_in_build && suits(need, path));
+        if !add_best(case, &ranker, built) && !add_best(case, &ranker, uncompiled::offers(case, &needs)) {
+            return;
+        }
+    }
+}
+
+/// Adds one installed library. `misnamed` are needs that the user's own code was meant to serve.
+pub fn add_installed<'data>(case: &mut Case<'_, '_, 'data>, misnamed: &[&Pair<'data>]) {
+    // A mangled name is no coincidence, and nor is one of the C library's.
+    let doubtful: HashSet<Key> =
+        misnamed.iter().filter(|pair| matches!(*pair.wanted, Meaning::Plain(_))).map(|pair| pair.need.key).collect();
+    let needs = case.open_needs();
+    let needs: Vec<_> = needs.iter().collect();
+    let mut installed = offers(case, &needs, |_, _, is_in_build| !is_in_build);
+    let surely_needed: HashSet<PathBuf> =
+        installed.iter().filter(|(need, _)| !doubtful.contains(&need.key)).map(|(_, path)| path.clone()).collect();
+    installed.retain(|(_, path)| is_c_library(path) || surely_needed.contains(path));
+    add_best(case, &Ranker::default(), installed);
+}
+
+/// Adds a file that the caller has chosen.
+pub fn add_file<'data>(case: &mut Case<'_, '_, 'data>, need: &Need<'data>, path: PathBuf) -> bool {
+    add_best(case, &Ranker::default(), vec![(need, path)])
+}
+
+fn offers<'need, 'data>(
+    case: &Case<'_, '_, 'data>,
+    needs: &[&'need Need<'data>],
+    accept: impl Fn(&Need, &std::path::Path, bool) -> bool,
+) -> Vec<(&'need Need<'data>, PathBuf)> {
+    if needs.is_empty() {
+        return Vec::new();
+    }
+    let catalog = case.catalog();
+    let definers = catalog.definers(&needs.iter().map(|need| need.key).collect::<Vec<_>>());
+    let all = needs.iter().zip(definers).flat_map(|(&need, files)| files.into_iter().map(move |id| (need, id)));
+    all.filter(|&(need, id)| accept(need, &catalog[id], catalog.is_in_build(id)))
+        .map(|(need, id)| (need, catalog[id].to_owned()))
+        .collect()
+}
+
+/// The best other copy of a library on the line that has these symbols, already put in its place.
+pub fn better_copy<'data>(
+    case: &Case<'_, '_, 'data>,
+    needs: &[&Need<'data>],
+) -> Option<(PathBuf, Attempt<'data>, String)> {
+    let providers = Ranker::default().rank(case, offers(case, needs, |_, _, _| true));
+    providers.iter().filter(|provider| provider.needs.len() == needs.len()).find_map(|provider| {
+        let (attempt, advice) = replace_namesake(case, provider)?;
+        Some((provider.path.clone(), attempt, advice))
+    })
+}
+
+fn replace_namesake<'data>(
+    case: &Case<'_, '_, 'data>,
+    provider: &Provider<'_, 'data>,
+) -> Option<(Attempt<'data>, String)> {
+    let (attempt, advice) = match provider.namesake.as_ref()? {
+        (_, Some(id)) => placement::redirect(case, *id, &provider.path)?,
+        (_, None) => {
+            let flag = crate::toolchain::joined(&[b"-rpath-link=", &placement::folder_of(&provider.path)]);
+            let advice = format!(
+                "add `{}`, and let the program find that copy when it runs",
+                shell::join(&case.attempt.command.to_linker(&flag))
+            );
+            (case.trying(|command| command.insert_for_linker(0, &flag))?, advice)
+        }
+    };
+    // The other copy must not lack what this one had.
+    let lost = |key: Key<'data>| case.attempt.link().table.get(key).is_some_and(|slot| slot.definition.is_some());
+    (serves(case, &attempt, &provider.needs) && !attempt.missing().iter().any(|missing| lost(missing.key)))
+        .then_some((attempt, advice))
+}
+
+fn serves<'data>(case: &Case<'_, '_, 'data>, attempt: &Attempt<'data>, needs: &[&Need<'data>]) -> bool {
+    let missing = attempt.missing_keys();
+    case.is_no_worse(attempt) && needs.iter().any(|need| !missing.contains(&need.key))
+}
+
+fn add_best<'data>(case: &mut Case<'_, '_, 'data>, ranker: &Ranker, offers: Vec<(&Need<'data>, PathBuf)>) -> bool {
+    let providers = ranker.rank(case, offers);
+    for provider in providers.iter().take(MOST_TRIES) {
+        if let Some((picked, origin)) = &provider.namesake
+            && let Some((attempt, advice)) = replace_namesake(case, provider)
+        {
+            let finding = wrong_library::finding(case, picked, *origin, &provider.path, &provider.needs).help(advice);
+            case.explain(&provider.needs, finding, Some(attempt));
+            return true;
+        }
+        let is_library = library_name(&provider.path).is_some();
+        let addition = if is_library {
+            placement::add_library(case, &provider.path)
+        } else {
+            placement::add_object(case, &provider.path)
+        };
+        let Some(addition) = addition.filter(|addition| serves(case, &addition.attempt, &provider.needs)) else {
+            continue;
+        };
+        let choice = Choice {
+            path: provider.path.clone(),
+            needs: &provider.needs,
+            spelling: shell::join(&addition.words),
+            reason: provider.reason.clone(),
+            rivals: providers
+                .iter()
+                .filter(|other| other.is_rival_of(provider))
+                .map(|other| other.path.clone())
+                .collect(),
+        };
+        let finding =
+            if is_library { missing_library::finding(case, &choice) } else { missing_object::finding(case, &choice) };
+        let Addition { attempt, id, .. } = addition;
+        record(case, &provider.needs, finding, attempt, Some(id), &choice.spelling);
+        return true;
+    }
+    false
+}
+
+/// Reports an addition. One that only an earlier addition needs is part of that one's root cause.
+pub fn record<'data>(
+    case: &mut Case<'_, '_, 'data>,
+    needs: &[&Need<'data>],
+    finding: Finding,
+    attempt: Attempt<'data>,
+    added: Option<crate::toolchain::command::ArgId>,
+    spelling: &str,
+) {
+    const IN_TURN: &str = "that in turn needs ";
+    let mut parents =
+        needs.iter().flat_map(|need| need.users.iter()).map(|(user, _)| case.added_for.get(&user.origin?).copied());
+    let parent = parents.next().flatten().filter(|_| parents.all(|parent| parent.is_some()));
+    let place = match parent {
+        None => case.explain(needs, finding, Some(attempt)),
+        Some(parent) => {
+            case.adopt(attempt);
+            let notes = &mut case.inquiry.findings[parent].notes;
+            match notes.iter_mut().find(|note| note.starts_with(IN_TURN)) {
+                Some(note) => note.push_str(&format!(", `{spelling}`")),
+                None => notes.push(format!("{IN_TURN}`{spelling}`")),
+            }
+            parent
+        }
+    };
+    case.added_for.extend(added.map(|id| (id, place)));
+}

@@ -1,0 +1,61 @@
+//! Parses each file once, however often a link is replayed.
+
+use std::path::{Path, PathBuf};
+
+use elsa::sync::{FrozenMap, FrozenVec};
+
+use crate::binary::archive::{Archive, MemberOffset};
+use crate::binary::object_file::ObjectFile;
+use crate::binary::store::Store;
+use crate::binary::{Contents, Unreadable};
+
+type Parsed<T> = Box<Result<T, Unreadable>>;
+
+pub struct Files<'data> {
+    store: &'data Store,
+    contents: FrozenMap<PathBuf, Parsed<Contents<'data>>>,
+    members: FrozenMap<(PathBuf, MemberOffset), Parsed<ObjectFile<'data>>>,
+    names: FrozenVec<Vec<u8>>,
+}
+
+impl<'data> Files<'data> {
+    pub fn new(store: &'data Store) -> Self {
+        Self { store, contents: FrozenMap::new(), members: FrozenMap::new(), names: FrozenVec::new() }
+    }
+
+    pub fn bytes(&self, path: &Path) -> Result<&'data [u8], Unreadable> {
+        self.store.read(path).map_err(|error| Unreadable::Io(error.to_string()))
+    }
+
+    pub fn open(&'data self, path: &Path) -> Result<&'data Contents<'data>, Unreadable> {
+        let parse = || Box::new(self.bytes(path).and_then(Contents::parse));
+        let parsed = self.contents.get(path).unwrap_or_else(|| self.contents.insert(path.into(), parse()));
+        parsed.as_ref().map_err(Clone::clone)
+    }
+
+    pub fn member_bytes(
+        &self,
+        path: &Path,
+        archive: &Archive<'data>,
+        offset: MemberOffset,
+    ) -> Result<&'data [u8], Unreadable> {
+        archive.member_data(offset, path, self.store)
+    }
+
+    pub fn member(
+        &'data self,
+        path: &Path,
+        archive: &Archive<'data>,
+        offset: MemberOffset,
+    ) -> Result<&'data ObjectFile<'data>, Unreadable> {
+        let key = (path.to_owned(), offset);
+        let parse = || Box::new(self.member_bytes(path, archive, offset).and_then(ObjectFile::parse));
+        let parsed = self.members.get(&key).unwrap_or_else(|| self.members.insert(key, parse()));
+        parsed.as_ref().map_err(Clone::clone)
+    }
+
+    /// Lets a name from the command line live as long as the names in files.
+    pub fn keep(&'data self, name: &[u8]) -> &'data [u8] {
+        self.names.push_get(name.to_vec())
+    }
+}

@@ -1,0 +1,22 @@
+//! The replay of a linker's symbol resolution.
+//!
+//! A linker reads its inputs from left to right and keeps a list of the symbols that are needed
+//! but not yet defined. An object always joins the link. An archive gives only the members that
+//! define something on the list at that moment. Most failed links follow from that one rule.
+//!
+//! [`line`] reads the options, [`inputs`] finds the files, [`resolve`] decides what joins the link,
+//! and [`faults`] lists what the linker would refuse. [`workbench`] does all that for a command.
+
+mod dependencies;
+pub mod faults;
+pub mod files;
+pub mod inputs;
+pub mod line;
+mod liveness;
+mod provided;
+pub mod resolve;
+pub mod table;
+#[cfg(test)]
+mod tests;
+pub mod unit;
+pub mod workbench;

@@ -1,0 +1,125 @@
+//! The link's symbol table: for each name, who needs it and whose definition holds.
+
+use foldhash::HashMap;
+
+use super::unit::UnitId;
+use crate::binary::symbol::Symbol;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SlotId(u32);
+
+/// A name, with the version that a reference asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key<'data> {
+    pub name: &'data [u8],
+    pub version: Option<&'data [u8]>,
+}
+
+impl<'data> Key<'data> {
+    pub fn plain(name: &'data [u8]) -> Self {
+        Self { name, version: None }
+    }
+
+    /// The references that a definition serves: `name@@V` serves both `name@V` and `name`.
+    pub fn served_by(name: &'data [u8], version: Option<&'data [u8]>, is_default: bool) -> impl Iterator<Item = Self> {
+        let plain = is_default.then_some(Self::plain(name));
+        plain.into_iter().chain(version.map(|_| Self { name, version }))
+    }
+
+    pub fn served_by_symbol(symbol: &Symbol<'data>) -> impl Iterator<Item = Self> + use<'data> {
+        Self::served_by(symbol.name, symbol.version, symbol.is_default)
+    }
+}
+
+/// A stronger definition replaces a weaker one, wherever the two stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// In a library that only another library names, so of no use to objects.
+    Indirect,
+    Shared,
+    Weak,
+    Common,
+    Strong,
+    Assigned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Definition<'data> {
+    pub strength: Strength,
+    /// `None` for what a script or `--defsym` assigns.
+    pub source: Option<(UnitId, &'data Symbol<'data>)>,
+}
+
+pub struct Slot<'data> {
+    pub key: Key<'data>,
+    pub definition: Option<Definition<'data>>,
+    /// Weak references count for neither: they pull nothing in, and may stay open.
+    pub is_needed_by_object: bool,
+    pub is_needed_by_library: bool,
+    /// Some object gives it hidden visibility, so no shared library can define or use it.
+    pub is_hidden: bool,
+    /// The newest of the archive members that offer it.
+    pub(super) last_offer: Option<u32>,
+}
+
+impl Slot<'_> {
+    pub fn is_needed(&self) -> bool {
+        self.is_needed_by_object || self.is_needed_by_library
+    }
+
+    pub fn strength(&self) -> Option<Strength> {
+        self.definition.map(|definition| definition.strength)
+    }
+
+    pub fn definer(&self) -> Option<UnitId> {
+        Some(self.definition?.source?.0)
+    }
+}
+
+#[derive(Default)]
+pub struct Table<'data> {
+    ids: HashMap<Key<'data>, SlotId>,
+    slots: Vec<Slot<'data>>,
+}
+
+impl<'data> Table<'data> {
+    pub fn intern(&mut self, key: Key<'data>) -> SlotId {
+        *self.ids.entry(key).or_insert_with(|| {
+            self.slots.push(Slot {
+                key,
+                definition: None,
+                is_needed_by_object: false,
+                is_needed_by_library: false,
+                is_hidden: false,
+                last_offer: None,
+            });
+            SlotId(self.slots.len() as u32 - 1)
+        })
+    }
+
+    pub fn id(&self, key: Key<'data>) -> Option<SlotId> {
+        self.ids.get(&key).copied()
+    }
+
+    pub fn get(&self, key: Key<'data>) -> Option<&Slot<'data>> {
+        self.id(key).map(|id| &self[id])
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Slot<'data>> {
+        self.slots.iter()
+    }
+}
+
+impl<'data> std::ops::Index<SlotId> for Table<'data> {
+    type Output = Slot<'data>;
+
+    fn index(&self, id: SlotId) -> &Slot<'data> {
+        &self.slots[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<SlotId> for Table<'_> {
+    fn index_mut(&mut self, id: SlotId) -> &mut Self::Output {
+        &mut self.slots[id.0 as usize]
+    }
+}

@@ -1,0 +1,171 @@
+//! Findings as plain values, and their renderings as text, JSON and SARIF.
+
+pub mod sarif;
+pub mod terminal;
+
+use serde::Serialize;
+
+use crate::names;
+
+/// A kind of fault, and the lesson on it that `linklens explain` prints.
+#[derive(Debug)]
+pub struct Cause {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Markdown.
+    pub explanation: &'static str,
+}
+
+impl Serialize for Cause {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SymbolName {
+    pub name: String,
+    pub display: String,
+}
+
+/// One fact about one file. The label reads as the rest of a sentence that the file begins.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Evidence {
+    pub label: String,
+    pub file: String,
+    pub member: Option<String>,
+    pub source: Option<String>,
+    pub line: Option<u64>,
+    /// A shorter name for the file, to show to people.
+    #[serde(skip)]
+    pub brief: Option<String>,
+    /// The text of that line, where the source could be read.
+    #[serde(skip)]
+    pub excerpt: Option<String>,
+    /// The word to underline in it.
+    #[serde(skip)]
+    pub focus: String,
+    /// The argument to underline in the command, in place of showing a source line.
+    #[serde(skip)]
+    pub argument: Option<usize>,
+}
+
+impl Evidence {
+    pub fn new(file: impl ToString, label: impl Into<String>) -> Self {
+        Self { file: file.to_string(), label: label.into(), ..Self::default() }
+    }
+
+    pub fn brief(self, name: String) -> Self {
+        Self { brief: Some(name), ..self }
+    }
+
+    /// `libx.a(y.o)`, as linkers write it.
+    pub fn place(&self) -> String {
+        let file = self.brief.as_ref().unwrap_or(&self.file).trim_start_matches("./");
+        self.member.as_ref().map_or(file.into(), |member| format!("{file}({member})"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub cause: &'static Cause,
+    pub severity: Severity,
+    pub message: String,
+    pub help: String,
+    /// Source lines to write, which the help leads up to.
+    pub code: Option<String>,
+    pub notes: Vec<String>,
+    pub symbols: Vec<SymbolName>,
+    pub evidence: Vec<Evidence>,
+    /// Lines of the linker's own message.
+    pub linker_said: Vec<String>,
+}
+
+impl Finding {
+    pub fn error(cause: &'static Cause, message: impl Into<String>) -> Self {
+        Self {
+            cause,
+            severity: Severity::Error,
+            message: message.into(),
+            help: String::new(),
+            code: None,
+            notes: Vec::new(),
+            symbols: Vec::new(),
+            evidence: Vec::new(),
+            linker_said: Vec::new(),
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub fn code(self, code: impl Into<Option<String>>) -> Self {
+        Self { code: code.into(), ..self }
+    }
+
+    pub fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn symbols<'name>(mut self, symbols: impl IntoIterator<Item = &'name [u8]>) -> Self {
+        let named =
+            |symbol| SymbolName { name: String::from_utf8_lossy(symbol).into(), display: names::display(symbol) };
+        self.symbols.extend(symbols.into_iter().map(named));
+        self
+    }
+
+    pub fn quoting<'text>(mut self, messages: impl IntoIterator<Item = &'text str>) -> Self {
+        self.linker_said.extend(messages.into_iter().flat_map(str::lines).map(str::to_owned));
+        self
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fix {
+    pub command: Vec<String>,
+    /// The same command, quoted for a shell.
+    pub shell: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Unchecked {
+    pub file: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    schema: u32,
+    pub linked: bool,
+    pub findings: Vec<Finding>,
+    pub fix: Option<Fix>,
+    pub unchecked: Vec<Unchecked>,
+    /// The program and then each argument of the command, for the evidence to point at.
+    #[serde(skip)]
+    pub command: Vec<String>,
+}
+
+impl Report {
+    pub fn new(linked: bool) -> Self {
+        Self { schema: 1, linked, findings: Vec::new(), fix: None, unchecked: Vec::new(), command: Vec::new() }
+    }
+}

@@ -1,0 +1,171 @@
+//! A report as text for people, in the manner of a compiler's diagnostics.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::{Evidence, Finding, Report, Severity};
+use crate::text::{by_count, printable, shorten};
+
+const MOST_FINDINGS: usize = 8;
+const MOST_EVIDENCE: usize = 6;
+const MOST_QUOTED_LINES: usize = 12;
+const WIDTH: usize = 100;
+/// Longer commands and source lines are shown only around what is underlined.
+const WIDEST_SNIPPET: usize = 160;
+
+/// The text has colour codes; `anstream` takes them out unless it goes to a terminal.
+pub fn render(report: &Report) -> String {
+    let mut text = String::new();
+    let renderer = Renderer::styled().term_width(WIDEST_SNIPPET + 20);
+    for finding in report.findings.iter().take(MOST_FINDINGS) {
+        let gap = if text.is_empty() { "" } else { "\n" };
+        _ = writeln!(text, "{gap}{}", renderer.render(&[group(finding, &report.command)]));
+    }
+    if let hidden @ 1.. = report.findings.len().saturating_sub(MOST_FINDINGS) {
+        _ = writeln!(
+            text,
+            "\nand {hidden} more {}; `--format json` lists them all",
+            by_count(hidden, "finding", "findings")
+        );
+    }
+    if !report.linked {
+        for unchecked in report.unchecked.iter().take(3) {
+            _ = writeln!(text, "note: {}: {}", printable(&unchecked.file), printable(&unchecked.reason));
+        }
+    }
+    if let Some(fix) = &report.fix {
+        let style = Style::new().bold().fg_color(Some(AnsiColor::BrightGreen.into()));
+        _ = writeln!(text, "{style}fix{style:#} (linked in a trial):\n    {}", fix.shell);
+    }
+    text
+}
+
+fn group<'a>(finding: &'a Finding, command: &[String]) -> Group<'a> {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let mut group = Group::with_title(level.primary_title(printable(&finding.message)).id(finding.cause.name));
+    let shown = &finding.evidence[..finding.evidence.len().min(MOST_EVIDENCE)];
+    let is_marked = |evidence: &&Evidence| evidence.argument.is_some_and(|position| position + 1 < command.len());
+    let (marked, others): (Vec<_>, Vec<_>) = shown.iter().partition(is_marked);
+    let (in_source, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(|evidence| evidence.excerpt.is_some());
+
+    for (index, evidence) in in_source.into_iter().enumerate() {
+        group = group.elements(source_snippet(evidence, index == 0));
+    }
+    if !marked.is_empty() {
+        group = group.element(command_snippet(command, &marked));
+    }
+    let mut facts: Vec<String> = plain.into_iter().map(sentence).collect();
+    if finding.evidence.len() > shown.len() {
+        facts.push(format!("and {} more like these", finding.evidence.len() - shown.len()));
+    }
+    group = group.elements(facts.into_iter().map(|fact| Level::NOTE.no_name().message(wrap(&fact))));
+    if !finding.linker_said.is_empty() {
+        group = group.element(Level::NOTE.with_name("the linker said").message(quotation(&finding.linker_said)));
+    }
+    group = group.elements(finding.notes.iter().map(|note| Level::NOTE.message(wrap(note))));
+    if !finding.help.is_empty() {
+        let code = finding.code.iter().flat_map(|code| code.lines()).map(|line| format!("\n    {}", printable(line)));
+        group = group.element(Level::HELP.message(wrap(&finding.help) + &code.collect::<String>()));
+    }
+    group
+}
+
+fn sentence(evidence: &Evidence) -> String {
+    let place = evidence.source.as_ref().zip(evidence.line).map(|(source, line)| format!(" ({source}:{line})"));
+    format!("{} {}{}", evidence.place(), evidence.label, place.unwrap_or_default())
+}
+
+fn quotation(lines: &[String]) -> String {
+    let mut shown: Vec<String> =
+        lines.iter().take(MOST_QUOTED_LINES).map(|line| printable(&shorten(line, 300)).into()).collect();
+    if lines.len() > shown.len() {
+        shown.push(format!("... and {} more lines; `--show-linker` prints them", lines.len() - shown.len()));
+    }
+    shown.join("\n")
+}
+
+/// Breaks at spaces, but never inside `quoted code`.
+fn wrap(text: &str) -> String {
+    let mut wrapped = String::new();
+    let (mut column, mut is_quoted) = (0, false);
+    let text = printable(text);
+    let words = text.split(|c| {
+        is_quoted ^= c == '`';
+        c == ' ' && !is_quoted
+    });
+    for word in words {
+        let length = word.chars().count();
+        if column > 0 {
+            let fits = column + length < WIDTH - 12;
+            wrapped.push(if fits { ' ' } else { '\n' });
+            column = if fits { column + 1 } else { 0 };
+        }
+        wrapped.push_str(word);
+        column += length;
+    }
+    wrapped
+}
+
+fn mark<'a>(span: Range<usize>, is_first: bool, label: &str) -> Annotation<'a> {
+    let kind = if is_first { AnnotationKind::Primary } else { AnnotationKind::Context };
+    kind.span(span).label(printable(label).into_owned())
+}
+
+fn source_snippet<'a>(evidence: &Evidence, is_first: bool) -> Option<Snippet<'a, Annotation<'a>>> {
+    let line = printable(evidence.excerpt.as_ref()?.replace('\t', " ").trim_end()).into_owned();
+    let whole = line.len() - line.trim_start().len()..line.len();
+    let span = find_word(&line, &evidence.focus).unwrap_or(whole);
+    let source = evidence.source.as_ref()?;
+    let label = if evidence.place() == *source {
+        evidence.label.clone()
+    } else {
+        format!("{} {}", evidence.place(), evidence.label)
+    };
+    let snippet = Snippet::source(line).line_start(evidence.line? as usize).path(printable(source).into_owned());
+    Some(snippet.annotation(mark(span, is_first, &label)))
+}
+
+/// Fortran's sources need not spell a name in the case, or with the underscore, that its symbol has.
+fn find_word(line: &str, word: &str) -> Option<Range<usize>> {
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let find = |line: &str, word: &str| {
+        let mut spans = line.match_indices(word).map(|(at, _)| at..at + word.len());
+        spans.find(|span| {
+            !span.is_empty() && !line[..span.start].ends_with(is_part) && !line[span.end..].starts_with(is_part)
+        })
+    };
+    find(line, word).or_else(|| find(&line.to_ascii_lowercase(), &word.trim_end_matches('_').to_ascii_lowercase()))
+}
+
+fn command_snippet<'a>(command: &[String], marked: &[&Evidence]) -> Snippet<'a, Annotation<'a>> {
+    let is_long = command.iter().map(|word| word.len() + 1).sum::<usize>() > WIDTH;
+    let mut line = String::new();
+    let mut annotations = Vec::new();
+    for (position, word) in command.iter().enumerate() {
+        let mut here = marked
+            .iter()
+            .enumerate()
+            .filter(|(_, evidence)| evidence.argument.map(|at| at + 1) == Some(position))
+            .peekable();
+        if is_long && position > 0 && here.peek().is_none() {
+            line.push_str(if line.ends_with("... ") { "" } else { "... " });
+            continue;
+        }
+        for (index, evidence) in here {
+            // The underline says which argument is meant, unless the file has another name.
+            let is_named = evidence.member.is_none() && word.strip_prefix("./").unwrap_or(word) == evidence.place();
+            let label = if is_named { evidence.label.clone() } else { sentence(evidence) };
+            annotations.push(mark(line.len()..line.len() + word.len(), index == 0, &label));
+        }
+        _ = write!(line, "{word} ");
+    }
+    line.pop();
+    Snippet::source(line).line_numbering(false).annotations(annotations)
+}

@@ -1,0 +1,94 @@
+//! The files of the build that the link belongs to.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use walkdir::WalkDir;
+
+use super::library_name;
+use crate::toolchain::driver::Language;
+
+/// A link run in a home folder must not walk all of it.
+const MAX_DEPTH: usize = 8;
+const MAX_ENTRIES: usize = 200_000;
+
+/// Build systems link in subfolders, and leave one of these at the top.
+const TOP_MARKERS: [&str; 3] = ["CMakeCache.txt", "build.ninja", "config.status"];
+
+#[derive(Default)]
+pub struct BuildFolder {
+    pub objects: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
+    pub headers: Vec<PathBuf>,
+    pub packages: Vec<PathBuf>,
+}
+
+/// The top of the build, as a path from the current folder.
+fn top() -> PathBuf {
+    let mut ancestors = (1..=MAX_DEPTH).map(|levels| PathBuf::from_iter(vec![".."; levels]));
+    let is_top = |folder: &PathBuf| TOP_MARKERS.iter().any(|marker| folder.join(marker).exists());
+    Some(PathBuf::from(".")).filter(is_top).or_else(|| ancestors.find(is_top)).unwrap_or(".".into())
+}
+
+/// False for what is installed on the machine, as opposed to built or brought by the user.
+pub fn is_users_own(path: &Path) -> bool {
+    const SYSTEM: [&str; 6] = ["/usr", "/lib", "/lib32", "/lib64", "/etc", "/nix/store"];
+    let is_in_current =
+        || std::env::current_dir().is_ok_and(|current| current.components().count() > 2 && path.starts_with(current));
+    !SYSTEM.iter().any(|folder| path.starts_with(folder)) || is_in_current()
+}
+
+impl BuildFolder {
+    /// Walks the build from its top, and looks into `neighbours`: the folders of the line's files.
+    pub fn scan(neighbours: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut build = Self::default();
+        let mut seen = HashSet::default();
+        let roots = [(PathBuf::from("."), MAX_DEPTH), (top(), MAX_DEPTH)];
+        for (root, depth) in roots.into_iter().chain(neighbours.into_iter().map(|folder| (folder, 1))) {
+            let walk = WalkDir::new(root).max_depth(depth).sort_by_file_name().into_iter().filter_entry(|entry| {
+                let is_hidden = entry.depth() > 0
+                    && entry.file_name().as_encoded_bytes().starts_with(b".")
+                    && entry.file_name() != ".libs";
+                let is_folder = entry.file_type().is_dir();
+                !is_hidden
+                    && (!is_folder
+                        || entry
+                            .path()
+                            .canonicalize()
+                            .is_ok_and(|real| is_users_own(&real) && !real.starts_with("/proc") && seen.insert(real)))
+            });
+            for entry in walk.take(MAX_ENTRIES).flatten().filter(|entry| !entry.file_type().is_dir()) {
+                build.add(entry.path().strip_prefix(".").unwrap_or(entry.path()));
+            }
+        }
+        build
+    }
+
+    fn add(&mut self, path: &Path) {
+        let list = match path.extension().and_then(|ending| ending.to_str()) {
+            _ if library_name(path).is_some() => &mut self.libraries,
+            _ if Language::of_file(path).is_some() => &mut self.sources,
+            Some("o" | "obj") => &mut self.objects,
+            Some("h" | "hh" | "hpp" | "hxx" | "H" | "inl" | "tpp" | "ipp" | "inc") => &mut self.headers,
+            Some("pc") => &mut self.packages,
+            _ => return,
+        };
+        list.push(path.into());
+    }
+
+    /// Objects and libraries of this file name, in any letter case.
+    pub fn namesakes<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        let same_name = move |other: &&PathBuf| {
+            other.file_name().zip(path.file_name()).is_some_and(|(one, other)| one.eq_ignore_ascii_case(other))
+        };
+        self.objects.iter().chain(&self.libraries).chain(&self.sources).filter(same_name)
+    }
+
+    /// The source that an object of this name would be compiled from: `x.c` for `x.o` and `x.c.o`.
+    pub fn source_for(&self, object: &Path) -> Option<&PathBuf> {
+        let stem = object.file_stem();
+        let fitting = || self.sources.iter().filter(|source| source.file_stem() == stem || source.file_name() == stem);
+        fitting().find(|source| source.parent() == object.parent()).or(fitting().next())
+    }
+}

@@ -1,0 +1,15 @@
+//! Shared by the unit tests.
+
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::toolchain::command::Command;
+
+/// The same cases on every run, so that a failure can be repeated.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn command(line: &str) -> Command {
+    let words: Vec<_> = line.split_whitespace().map(Into::into).collect();
+    Command::parse(&words).unwrap()
+}

@@ -1,0 +1,194 @@
+//! Compiler drivers: what their names tell, and what `-###` says that they would run.
+
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+
+use super::command::Command;
+use super::{as_path, process, response_file};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+    Fortran,
+    Assembly,
+}
+
+impl Language {
+    /// The language that a driver takes a file for. As there, `.C` is C++.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?;
+        Some(match extension {
+            "c" | "i" => Self::C,
+            "cc" | "cp" | "cxx" | "cpp" | "CPP" | "c++" | "C" | "ii" => Self::Cxx,
+            "s" | "S" | "sx" => Self::Assembly,
+            _ => match extension.to_ascii_lowercase().as_str() {
+                "f" | "for" | "ftn" | "fpp" | "f90" | "f95" | "f03" | "f08" => Self::Fortran,
+                _ => return None,
+            },
+        })
+    }
+}
+
+fn base_name(program: &[u8]) -> &[u8] {
+    program.rsplit_str("/").next().unwrap_or(program)
+}
+
+/// A program, or a setting for `env`, that runs the command which follows it.
+pub fn is_launcher(word: &[u8]) -> bool {
+    let is_setting = word.split_once_str("=").is_some_and(|(name, _)| {
+        !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    });
+    is_setting || matches!(base_name(word), b"ccache" | b"sccache" | b"distcc" | b"icecc" | b"buildcache" | b"env")
+}
+
+/// True for `ld`, `ld.gold`, `aarch64-linux-gnu-ld`, `ld.lld-19`, `mold` and the like.
+pub fn is_linker(program: &[u8]) -> bool {
+    base_name(program).split_str("-").any(|part| matches!(part, b"ld" | b"gold" | b"mold") || part.starts_with(b"ld."))
+}
+
+/// Drivers that are installed together, as C, C++ and Fortran.
+const FAMILIES: [[&str; 3]; 4] = [
+    ["gcc", "g++", "gfortran"],
+    ["clang", "clang++", "flang"],
+    ["mpicc", "mpicxx", "mpifort"],
+    ["cc", "c++", "gfortran"],
+];
+
+/// Finds the driver's own name among the parts of, say, `aarch64-linux-gnu-g++-12`.
+fn identify(program: &[u8]) -> Option<(std::ops::Range<usize>, [&'static str; 3], usize)> {
+    let mut start = program.len() - base_name(program).len();
+    for part in base_name(program).split_str("-") {
+        let usual = match part {
+            b"mpic++" | b"mpiCC" => b"mpicxx",
+            b"mpif90" | b"mpif77" => b"mpifort".as_slice(),
+            _ => part,
+        };
+        for family in FAMILIES {
+            if let Some(column) = family.iter().position(|name| name.as_bytes() == usual) {
+                let new = if program[start..].starts_with(b"flang-new") { "-new".len() } else { 0 };
+                return Some((start..start + part.len() + new, family, column));
+            }
+        }
+        start += part.len() + 1;
+    }
+    None
+}
+
+const COLUMNS: [Language; 3] = [Language::C, Language::Cxx, Language::Fortran];
+
+/// The language whose runtime this driver adds to a link.
+pub fn language(program: &[u8]) -> Option<Language> {
+    identify(program).map(|(_, _, column)| COLUMNS[column])
+}
+
+pub fn is_llvm(program: &[u8]) -> bool {
+    identify(program).is_some_and(|(_, family, _)| family[0] == "clang")
+}
+
+/// The installed driver of the same toolchain and version for another language.
+pub fn sibling(program: &[u8], language: Language) -> Option<BString> {
+    let (span, family, _) = identify(program)?;
+    let name = family[COLUMNS.iter().position(|&column| column == language)?];
+    let spellings = [name.to_owned(), format!("{name}-new")];
+    let mut programs =
+        spellings.iter().map(|name| super::joined(&[&program[..span.start], name.as_bytes(), &program[span.end..]]));
+    programs.find(|program| is_installed(program))
+}
+
+pub fn is_installed(program: &[u8]) -> bool {
+    which::which(as_path(program)).is_ok()
+}
+
+/// The installed programs called `name` or `name-VERSION`, the newest first.
+pub fn installed_versions(name: &str) -> Vec<BString> {
+    const VERSIONS: std::ops::RangeInclusive<u32> = 9..=40;
+    let names = VERSIONS.rev().map(|version| format!("{name}-{version}")).chain([name.to_owned()]);
+    names.map(BString::from).filter(|program| is_installed(program)).collect()
+}
+
+/// The installed driver of one of these names whose version the compiler's own words hold, or else the newest.
+pub fn matching_version(names: &[&str], producer: &str) -> Option<BString> {
+    let installed: Vec<_> = names.iter().flat_map(|name| installed_versions(name)).collect();
+    let major = producer.split(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
+    let matching = major.and_then(|major| installed.iter().find(|program| program.ends_with_str(format!("-{major}"))));
+    matching.or(installed.first()).cloned()
+}
+
+/// The C driver that goes with a linker: `aarch64-linux-gnu-gcc` for `aarch64-linux-gnu-ld`.
+pub fn for_linker(linker: &[u8]) -> BString {
+    base_name(linker).rfind("-ld").map_or("cc".into(), |end| super::joined(&[&base_name(linker)[..end], b"-gcc"]))
+}
+
+/// The linker that a command runs, and the line that it is given.
+pub struct LinkStep {
+    /// `None` where the driver asks for a linker that is not installed.
+    pub linker: Option<PathBuf>,
+    pub words: Vec<BString>,
+}
+
+/// Asks the driver for the true linker line. The error is what the driver said instead.
+pub fn link_step(command: &Command) -> Result<LinkStep, String> {
+    // Response files stay opened, or GCC would pass on a temporary one of its own.
+    let args = command.args.iter().flat_map(|arg| arg.words.iter().cloned());
+    if command.is_linker() {
+        return Ok(LinkStep { linker: which::which(as_path(&command.program)).ok(), words: args.collect() });
+    }
+    let asking: Vec<BString> = command.head().into_iter().chain(["-###".into()]).chain(args).collect();
+    let answer = process::ask(&asking).map_err(|error| format!("{}: {error}", command.program))?;
+    let refusal = || answer.stderr.to_str_lossy().into_owned();
+    if !answer.status.success()
+        || answer.stderr.lines().any(|line| !line.starts_with(b" ") && line.contains_str(": error: "))
+    {
+        return Err(refusal());
+    }
+    let last_step = answer.stderr.lines().rfind(|line| line.starts_with(b" "));
+    let step = last_step.and_then(shlex::bytes::split).ok_or_else(refusal)?;
+    let (program, rest) = step.split_first().ok_or_else(refusal)?;
+    let mut words = Vec::new();
+    for word in rest {
+        words.extend(response_file::expand(&word.as_slice().into()).map_err(|error| error.to_string())?);
+    }
+    let linker = if base_name(program) == b"collect2" {
+        linker_behind_collect2(&answer.stderr, &words)
+    } else {
+        which::which(as_path(program)).ok()
+    };
+    Ok(LinkStep { linker, words })
+}
+
+/// GCC's `collect2` looks for the linker in the compiler's own folders, and then on the path.
+fn linker_behind_collect2(plan: &[u8], words: &[BString]) -> Option<PathBuf> {
+    let field = |name: &str| plan.lines().find_map(|line| line.strip_prefix(name.as_bytes())).unwrap_or_default();
+    let chosen = words.iter().rev().find_map(|word| word.strip_prefix(b"-fuse-ld="));
+    let name = chosen.map_or("ld".into(), |chosen| format!("ld.{}", chosen.as_bstr()));
+    which::which_in(&name, Some(as_path(field("COMPILER_PATH="))), ".")
+        .or_else(|_| which::which(format!("{}-{name}", field("Target: ").as_bstr())))
+        .or_else(|_| which::which(&name))
+        .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_tell_drivers_from_linkers() {
+        assert!(
+            ["ld", "/usr/bin/ld.gold", "aarch64-linux-gnu-ld", "ld.lld-19"]
+                .iter()
+                .all(|name| is_linker(name.as_bytes()))
+        );
+        assert!(!is_linker(b"/opt/ld/gcc"));
+        assert_eq!(language(b"x86_64-linux-gnu-g++-12"), Some(Language::Cxx));
+        assert_eq!(language(b"mpif90"), Some(Language::Fortran));
+    }
+
+    #[test]
+    fn a_sibling_keeps_the_folder_and_version() {
+        assert_eq!(sibling(b"/usr/bin/clang-19", Language::Cxx).unwrap(), "/usr/bin/clang++-19");
+        assert_eq!(sibling(b"flang-new-19", Language::C).unwrap(), "clang-19");
+        assert_eq!(sibling(b"clang-19", Language::Fortran).unwrap(), "flang-new-19");
+    }
+}

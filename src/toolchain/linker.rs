@@ -1,0 +1,71 @@
+//! Which linker is in use, and what it brings to a link unasked.
+
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+
+use super::{as_word, process};
+use crate::binary::script::Script;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Gnu,
+    Gold,
+    Lld,
+    Mold,
+}
+
+impl std::fmt::Display for Flavor {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(match self {
+            Self::Gnu => "GNU ld",
+            Self::Gold => "gold",
+            Self::Lld => "lld",
+            Self::Mold => "mold",
+        })
+    }
+}
+
+pub struct Linker {
+    pub path: PathBuf,
+    pub flavor: Flavor,
+    /// GNU ld's built-in script, which holds its own search folders and symbols.
+    pub default_script: Script,
+    pub emulation: Option<BString>,
+}
+
+impl Linker {
+    /// Asks the program itself, since `ld` is often a link to one of the others.
+    pub fn identify(path: &Path, emulation: Option<&BString>) -> Self {
+        let version = ask(path, &["--version".into()]);
+        let flavor = match version.lines().next().unwrap_or_default() {
+            line if line.starts_with(b"mold") => Flavor::Mold,
+            line if line.contains_str("LLD") => Flavor::Lld,
+            line if line.contains_str("GNU gold") => Flavor::Gold,
+            _ => Flavor::Gnu,
+        };
+        let mut linker =
+            Self { path: path.into(), flavor, default_script: Script::default(), emulation: emulation.cloned() };
+        if flavor == Flavor::Gnu {
+            let chosen = emulation.into_iter().flat_map(|name| ["-m".into(), name.clone()]);
+            let verbose = ask(path, &chosen.chain(["--verbose".into()]).collect::<Vec<_>>());
+            let script = verbose.split_str("=".repeat(50).as_str()).nth(1).and_then(|text| Script::parse(text).ok());
+            linker.default_script = script.unwrap_or_default();
+            let first_supported = verbose.lines().skip_while(|line| !line.contains_str("Supported emulations")).nth(1);
+            linker.emulation = linker.emulation.or(first_supported.map(|name| name.trim().into()));
+        }
+        linker
+    }
+
+    /// The long options that the linker's help lists, each with two dashes.
+    pub fn known_options(&self) -> Vec<String> {
+        let help = ask(&self.path, &["--help".into()]);
+        let words = help.fields_with(|c| !(c.is_ascii_alphanumeric() || "-_".contains(c)));
+        let options = words.filter(|word| word.len() > 3 && word.starts_with(b"-"));
+        options.map(|option| format!("--{}", option.trim_start_with(|c| c == '-').as_bstr())).collect()
+    }
+}
+
+fn ask(linker: &Path, arguments: &[BString]) -> Vec<u8> {
+    process::ask(&[&[as_word(linker)], arguments].concat()).map(|answer| answer.stdout).unwrap_or_default()
+}

@@ -1,0 +1,234 @@
+//! What the linker said. The replay explains a failure, but only the linker decides that there
+//! is one, so every explanation is checked against these messages.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use foldhash::HashSet;
+use regex::Regex;
+
+use crate::names;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Complaint {
+    /// The name is as printed: demangled, perhaps with a version.
+    Undefined(String),
+    Duplicate(String),
+    /// A shared library refers to a symbol that an object keeps hidden.
+    HiddenFromLibrary(String),
+    /// A relocation that cannot be used in position-independent output.
+    NotPic,
+    /// A relocation whose value does not fit its field.
+    OutOfRange,
+    ThreadLocalMismatch,
+    /// A symbol carries a version that the link's version script lacks.
+    UnknownVersion(String),
+    UnknownOption(String),
+    /// Says nothing by itself: where an error stands, or that the link is given up.
+    Context,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub complaint: Complaint,
+    /// The line, with lld's and mold's `>>>` lines that belong to it.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Messages {
+    /// Each complaint about a symbol once, and every other line.
+    pub list: Vec<Message>,
+    pub line_count: usize,
+    /// The driver says that it got as far as the linker.
+    pub linker_ran: bool,
+    is_cut_short: bool,
+    named: HashSet<String>,
+}
+
+type Rule = (Regex, fn(String) -> Complaint);
+
+/// The wordings of GNU ld, gold, lld, mold and the drivers. The first that fits counts.
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let rule =
+        |pattern: &str, complaint: fn(String) -> Complaint| (Regex::new(pattern).expect("a valid pattern"), complaint);
+    vec![
+        rule(r"undefined (?:hidden |protected )?(?:symbol|reference)(?: due to \S+)?: (.+)", Complaint::Undefined),
+        rule(r"(?:hidden|protected|required) symbol [`'](.+)' (?:isn't|is not|not) defined", Complaint::Undefined),
+        rule(r"undefined (?:hidden |protected )?symbol [`']([^']+)'", Complaint::Undefined),
+        rule(r"backward reference detected: (.+) in .* refers to", Complaint::Undefined),
+        rule(r"symbol not found: (.+)", Complaint::Undefined),
+        rule(r"multiple definition of [`']([^']+)'", Complaint::Duplicate),
+        rule(r"duplicate symbol: (?:.+: )?(.+)", Complaint::Duplicate),
+        rule(r"symbol [`']([^']+)' in .* is referenced by DSO", Complaint::HiddenFromLibrary),
+        rule(
+            r"relocation truncated to fit|relocation .*out of range|relocation overflow|failed to convert GOTPCREL",
+            |_| Complaint::OutOfRange,
+        ),
+        rule(
+            r"(?:-|with )-?fPI[CE]$|recompile with -fPI|cannot be used with -shared|read-only segment has dynamic rel",
+            |_| Complaint::NotPic,
+        ),
+        rule(
+            r"TLS (?:definition|reference) .*mismatches|TLS attribute mismatch|both __thread and non-__thread|STT_TLS",
+            |_| Complaint::ThreadLocalMismatch,
+        ),
+        rule(r"version node not found for symbol (.+)", Complaint::UnknownVersion),
+        rule(r"symbol (.+ has undefined version .+)", Complaint::UnknownVersion),
+        rule(
+            r"(?:unrecognized|unknown|unsupported) (?:command.line )?(?:option|argument):? [`'‘]?(-[^'’]+)",
+            Complaint::UnknownOption,
+        ),
+        rule(r": (\S+): unknown (?:-z )?option", Complaint::UnknownOption),
+        rule(
+            r"ld returned \d+ exit|linker command failed|: in function [`']|previous definition here|warning: |final link failed: bad value|failed to set dynamic section sizes|use the --help option|too many errors|DSO missing from command line|additional relocation overflows|^compilation terminated|^$",
+            |_| Complaint::Context,
+        ),
+    ]
+});
+
+/// The commonest complaint, of which one link can print 70,000, is found without a regex.
+fn undefined_reference(line: &[u8]) -> Option<&[u8]> {
+    let (_, rest) = line.split_once_str("undefined reference")?;
+    let rest = rest.strip_prefix(b"s").unwrap_or(rest).strip_prefix(b" to ")?;
+    let quoted = rest.strip_prefix(b"symbol ").unwrap_or(rest).get(1..)?;
+    Some(quoted.split_once_str("', version").or(quoted.rsplit_once_str("'"))?.0)
+}
+
+fn classify(line: &str) -> Complaint {
+    let is_warning = line.contains("warning: ");
+    let fitting = RULES.iter().filter(|_| !is_warning).find_map(|(pattern, complaint)| {
+        let name = pattern.captures(line)?.get(1).map_or("", |name| name.as_str());
+        Some(complaint(name.to_owned()))
+    });
+    fitting.unwrap_or(if is_warning { Complaint::Context } else { Complaint::Other })
+}
+
+/// A printed name without what the linkers' demanglers spell differently.
+pub fn loose_name(printed: &str) -> String {
+    let head = printed.split(['(', '<', '@', '[']).next().unwrap_or_default();
+    head.chars().filter(|c| !c.is_whitespace()).collect()
+}
+
+impl Messages {
+    pub fn parse(output: &[u8]) -> Self {
+        let mut messages = Self::default();
+        let mut seen = HashSet::default();
+        for line in output.lines() {
+            messages.line_count += 1;
+            if line.starts_with(b">>>")
+                && let Some(last) = messages.list.last_mut()
+            {
+                last.text = format!("{}\n{}", last.text, line.as_bstr());
+                continue;
+            }
+            let undefined = undefined_reference(line);
+            if undefined.is_some_and(|name| !seen.insert(name)) || line.ends_with(b"':") {
+                continue;
+            }
+            let text = without_colour(&line.to_str_lossy());
+            let complaint = match undefined {
+                Some(name) if !text.contains("warning: undefined") => {
+                    Complaint::Undefined(name.to_str_lossy().into_owned())
+                }
+                _ => classify(&text),
+            };
+            if let Complaint::Undefined(name) | Complaint::Duplicate(name) | Complaint::HiddenFromLibrary(name) =
+                &complaint
+            {
+                messages.named.insert(loose_name(name));
+            }
+            messages.linker_ran |= text.contains("collect2: ") || text.contains("linker command failed");
+            messages.is_cut_short |= text.contains("too many errors") || text.contains("DSO missing");
+            messages.list.push(Message { complaint, text });
+        }
+        messages
+    }
+
+    /// True if the linker complained about this symbol.
+    pub fn names(&self, symbol: &[u8]) -> bool {
+        self.named.contains(&loose_name(&symbol.to_str_lossy()))
+            || self.named.contains(&loose_name(&names::display(symbol)))
+    }
+
+    /// True if the linker got far enough to list every undefined symbol.
+    pub fn lists_all_undefined(&self) -> bool {
+        let stopped_early = |message: &Message| matches!(message.complaint, Complaint::NotPic | Complaint::Other);
+        self.undefined().next().is_some() && !self.is_cut_short && !self.list.iter().any(stopped_early)
+    }
+
+    /// True if the linker got as far as finding fault with a reference.
+    pub fn blames_symbols(&self) -> bool {
+        self.list
+            .iter()
+            .any(|message| matches!(message.complaint, Complaint::Undefined(_) | Complaint::HiddenFromLibrary(_)))
+    }
+
+    pub fn undefined(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().filter_map(|message| match &message.complaint {
+            Complaint::Undefined(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn of_kind(&self, complaint: Complaint) -> impl Iterator<Item = &str> {
+        self.list.iter().filter(move |message| message.complaint == complaint).map(|message| message.text.as_str())
+    }
+
+    pub fn mention(&self, text: &str) -> bool {
+        self.list.iter().any(|message| message.text.contains(text))
+    }
+}
+
+/// What the compilers printed before the linker began: warnings, which the user should still see.
+pub fn before_link(output: &[u8]) -> &[u8] {
+    let is_linkers = |line: &&[u8]| {
+        let speaker = line.split_once_str(": ").map_or(&[][..], |(speaker, _)| speaker);
+        super::driver::is_linker(speaker)
+            || speaker == b"collect2"
+            || line.contains_str("undefined reference")
+            || line.contains_str("error: ")
+    };
+    let compilers = output.lines_with_terminator().take_while(|line| !is_linkers(line));
+    &output[..compilers.map(<[u8]>::len).sum()]
+}
+
+fn without_colour(line: &str) -> String {
+    if line.contains("\x1b[") { anstream::adapter::strip_str(line).to_string() } else { line.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complaint(line: &str) -> Complaint {
+        Messages::parse(line.as_bytes()).list[0].complaint.clone()
+    }
+
+    #[test]
+    fn reads_an_undefined_symbol_in_each_linkers_words() {
+        for line in [
+            "m.c:(.text+0x5): undefined reference to `f(int)'",
+            "/usr/bin/ld: a.o:m.c:(.text+0x5): more undefined references to `f(int)' follow",
+            "/usr/bin/ld: m.o: undefined reference to symbol 'f(int)'",
+            "libp.so: error: undefined reference to 'f(int)', version 'V2'",
+            "ld.lld: error: undefined hidden symbol: f(int)\n>>> referenced by m.c",
+            "mold: error: undefined symbol: f(int)",
+        ] {
+            assert_eq!(complaint(line), Complaint::Undefined("f(int)".into()), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_warning_about_text_relocations_is_no_complaint() {
+        let line = "/usr/bin/ld: m.o: warning: relocation against `v' in read-only section `.text'";
+        assert_eq!(complaint(line), Complaint::Context);
+    }
+
+    #[test]
+    fn matches_a_mangled_name_with_the_printed_one() {
+        let messages = Messages::parse(b"mold: error: duplicate symbol: a.o: b.o: geo::area(int)");
+        assert!(messages.names(b"_ZN3geo4areaEi") && !messages.names(b"_Z4areai"));
+    }
+}

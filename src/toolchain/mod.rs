@@ -1,0 +1,30 @@
+//! The user's compilers and linkers: their command lines, their messages, and running them.
+
+pub mod command;
+pub mod driver;
+pub mod edit;
+pub mod linker;
+pub mod linker_options;
+pub mod messages;
+pub mod process;
+mod response_file;
+pub mod scratch;
+pub mod shell;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::BString;
+
+pub fn as_path(word: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(word))
+}
+
+pub fn as_word(path: &Path) -> BString {
+    path.as_os_str().as_bytes().into()
+}
+
+pub fn joined(parts: &[&[u8]]) -> BString {
+    parts.concat().into()
+}

@@ -1,0 +1,100 @@
+//! Runs other programs, and tidies up after those that work for us if we are interrupted.
+
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use bstr::BString;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::as_path;
+
+/// What an interrupt must not leave behind.
+struct Leftovers {
+    process_groups: Vec<u32>,
+    folders: Vec<PathBuf>,
+}
+
+static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { process_groups: Vec::new(), folders: Vec::new() });
+
+fn leftovers() -> MutexGuard<'static, Leftovers> {
+    LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The command as the user would run it: their environment, their standard input.
+pub fn prepare(words: &[BString]) -> Command {
+    let mut command = Command::new(as_path(&words[0]));
+    command.args(words[1..].iter().map(|word| as_path(word)));
+    command
+}
+
+/// Runs a tool whose answer we read, so in the C locale.
+pub fn ask(words: &[BString]) -> io::Result<Output> {
+    prepare(words).env("LC_ALL", "C").stdin(Stdio::null()).output()
+}
+
+/// Runs a tool that writes files, all of them under `scratch`.
+pub(super) fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
+    let mut command = prepare(words);
+    command.env("LC_ALL", "C").env("TMPDIR", scratch).env("CCACHE_DISABLE", "1");
+    command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
+    // A group of its own lets us stop the linker behind the driver too.
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let child = {
+        let mut leftovers = leftovers();
+        let child = command.spawn()?;
+        leftovers.process_groups.push(child.id());
+        child
+    };
+    let group = child.id();
+    let output = child.wait_with_output();
+    leftovers().process_groups.retain(|&running| running != group);
+    output
+}
+
+/// Makes a temporary folder that an interrupt removes as well.
+pub(super) fn temporary_folder() -> io::Result<tempfile::TempDir> {
+    static WATCH: Once = Once::new();
+    WATCH.call_once(watch_for_interrupts);
+    let mut leftovers = leftovers();
+    let folder = tempfile::Builder::new().prefix("linklens-").tempdir()?;
+    leftovers.folders.push(folder.path().into());
+    Ok(folder)
+}
+
+fn watch_for_interrupts() {
+    // What `nohup` or the shell told us to ignore stays ignored.
+    let is_heeded = |signal: &i32| {
+        // SAFETY: with no new action, `sigaction` only fills in the zeroed struct.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(*signal, std::ptr::null(), &mut action);
+            action.sa_sigaction != libc::SIG_IGN
+        }
+    };
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))
+    else {
+        return;
+    };
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        // Held to the end, so that no new tool starts.
+        let leftovers = leftovers();
+        for &group in &leftovers.process_groups {
+            // SAFETY: `killpg` touches no memory.
+            unsafe { libc::killpg(group as libc::pid_t, libc::SIGKILL) };
+        }
+        for folder in &leftovers.folders {
+            // A dying tool may still add one file while the folder is emptied.
+            _ = (0..3).find(|_| std::fs::remove_dir_all(folder).is_ok());
+        }
+        _ = signal_hook::low_level::emulate_default_handler(signal);
+    });
+}
+
+/// The status as a shell reports it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8
+}

@@ -1,0 +1,128 @@
+//! Compiles and trial links that write nothing outside a temporary folder.
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use bstr::BString;
+
+use super::command::{Arg, Command};
+use super::driver::Language;
+use super::linker_options::LinkerOption;
+use super::{as_path, as_word, joined, process};
+
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    files_made: AtomicUsize,
+}
+
+/// Flags that only a link uses, of which Clang complains in a compile.
+const LINK_FLAGS: [&str; 11] = [
+    "-shared",
+    "-static",
+    "-pie",
+    "-no-pie",
+    "-rdynamic",
+    "-fuse-ld=",
+    "--ld-path=",
+    "-nostdlib",
+    "-nostartfiles",
+    "-nodefaultlibs",
+    "-rtlib=",
+];
+
+/// Flags that make a compile write files beside its object.
+const WRITING_FLAGS: [&str; 12] =
+    ["-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP", "-MJ", "-Wp,-M", "-save-temps", "-fdump-", "-dump", "-aux-info"];
+
+fn is_one_of(arg: &Arg, starts: &[&str]) -> bool {
+    arg.flag().is_some_and(|flag| starts.iter().any(|start| flag.starts_with(start.as_bytes())))
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let folder = process::temporary_folder().context("cannot make a scratch folder")?;
+        Ok(Self { folder, files_made: AtomicUsize::new(0) })
+    }
+
+    fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn new_path(&self, ending: &str) -> PathBuf {
+        self.path().join(format!("{}{ending}", self.files_made.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// A flag of the user's as it is safe to pass here.
+    fn tame(&self, arg: &Arg) -> Vec<BString> {
+        let module_folder = match arg.words.as_slice() {
+            [flag, folder] if flag == "-J" || flag == "-module-dir" => Some(folder.as_slice()),
+            [flag] => flag.strip_prefix(b"-J"),
+            _ => None,
+        };
+        match module_folder {
+            // Modules are still read from there, but written here.
+            Some(folder) => vec![joined(&[b"-I", folder])],
+            None if is_one_of(arg, &WRITING_FLAGS) => Vec::new(),
+            None => arg.words.clone(),
+        }
+    }
+
+    fn module_flag(&self, command: &Command, source: &[u8]) -> Option<BString> {
+        let is_fortran = Language::of_file(as_path(source)) == Some(Language::Fortran)
+            || command.args.iter().any(|arg| arg.flag().is_some() && arg.words.concat().starts_with(b"-xf"));
+        is_fortran.then(|| joined(&[b"-J", &as_word(self.path())]))
+    }
+
+    /// The words that compile one source with the command's flags.
+    pub fn compile_words(&self, command: &Command, source: &[u8], forced: Option<&BString>) -> Vec<BString> {
+        let mut words = command.head();
+        for arg in command.args.iter().filter(|arg| arg.flag().is_some()) {
+            if !is_one_of(arg, &LINK_FLAGS) && !is_one_of(arg, &["-x", "-Werror", "-gsplit-dwarf"]) {
+                words.extend(self.tame(arg));
+            }
+        }
+        words.extend(self.module_flag(command, source));
+        words.extend(forced.into_iter().flat_map(|language| ["-x".into(), language.clone()]));
+        // Debug information leaves the code as it is, and gives the evidence its source lines.
+        words.extend(["-g".into(), "-c".into(), source.into()]);
+        words
+    }
+
+    /// Runs a compile, and gives the object that it made.
+    pub fn compile(&self, words: &[BString]) -> Option<PathBuf> {
+        let object = self.new_path(".o");
+        let done = self.run(&[words, &["-o".into(), as_word(&object)]].concat()).ok()?;
+        done.status.success().then_some(object)
+    }
+
+    fn run(&self, words: &[BString]) -> Result<Output> {
+        process::work(words, self.path()).with_context(|| format!("cannot run {}", words[0]))
+    }
+
+    /// Runs a link as it is, but for where it writes.
+    pub fn link(&self, command: &Command) -> Result<Output> {
+        let mut trial = command.clone();
+        for arg in &command.args {
+            let words = match arg.option() {
+                Some(LinkerOption::Output(_)) => Vec::new(),
+                Some(LinkerOption::SideOutput(option)) => {
+                    command.to_linker(&joined(&[b"--", option.as_bytes(), b"=", &as_word(&self.new_path(".txt"))]))
+                }
+                Some(_) => continue,
+                None => self.tame(arg),
+            };
+            if words != arg.words {
+                trial.replace(arg.id, &words);
+            }
+        }
+        let mut words = trial.words();
+        let after_program = trial.head().len();
+        let mut ours = vec!["-o".into(), as_word(&self.new_path(".out"))];
+        ours.extend(command.sources().find_map(|(_, source)| self.module_flag(command, source)));
+        // At the front, where no flag that lacks its value can swallow them.
+        words.splice(after_program..after_program, ours);
+        self.run(&words)
+    }
+}
