@@ -1,0 +1,155 @@
+//! What the loader checks once the libraries are found: their versions, then each symbol.
+
+use bstr::BString;
+use foldhash::{HashMap, HashSet};
+use object::elf;
+
+use super::{ObjectId, Process};
+use crate::binary::dynamic::{DynamicSymbol, DynamicSymbols};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MissingVersion {
+    pub version: BString,
+    pub needed_by: ObjectId,
+    pub library: ObjectId,
+    pub lack: Lack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lack {
+    /// The program does not start.
+    Fatal,
+    /// The need is weak, and the loader only warns.
+    Weak,
+    /// The library has no versions at all, and the loader only warns.
+    Unversioned,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UndefinedSymbol {
+    pub name: BString,
+    pub version: Option<BString>,
+    pub needed_by: ObjectId,
+    /// The program starts, and stops when it first makes this call.
+    pub is_lazy: bool,
+}
+
+impl Process {
+    /// The library that `needer` knows by this name.
+    pub fn library_named(&self, needer: ObjectId, name: &[u8]) -> Option<ObjectId> {
+        match self[needer].needs.iter().find(|need| need.name == name) {
+            Some(need) => need.found,
+            None => self.ids().find(|&id| self[id].name == name),
+        }
+    }
+
+    /// The versions that are asked of a library which was found, and which lacks them. It is cheap.
+    pub fn missing_versions(&self) -> Vec<MissingVersion> {
+        let mut offered: HashMap<ObjectId, HashSet<&[u8]>> = HashMap::default();
+        let mut missing = Vec::new();
+        for needed_by in self.ids() {
+            for need in self[needed_by].dynamic().version_needs() {
+                let Some(library) = self.library_named(needed_by, need.library) else { continue };
+                let read = || self[library].dynamic().version_definitions().map(|(_, name)| name).collect();
+                let lack = match offered.entry(library).or_insert_with(read) {
+                    versions if versions.contains(need.name) => continue,
+                    versions if versions.is_empty() => Lack::Unversioned,
+                    _ if need.is_weak => Lack::Weak,
+                    _ => Lack::Fatal,
+                };
+                missing.push(MissingVersion { version: need.name.into(), needed_by, library, lack });
+            }
+        }
+        missing
+    }
+
+    /// The strong references that nothing loaded defines, once for each object that makes them, with
+    /// libraries before their users. The symbols of a missing library are among them.
+    pub fn undefined_symbols(&self) -> Vec<UndefinedSymbol> {
+        let scope = Scope::new(self);
+        let mut undefined = Vec::new();
+        for needed_by in self.dependencies_first() {
+            let binds_now = self[needed_by].dynamic().binds_now();
+            for used in scope.uses(needed_by) {
+                let is_own = used.symbol.is_defined && !used.is_copy;
+                if !is_own && used.symbol.binding != elf::STB_WEAK && scope.definer(&used).is_none() {
+                    let (name, version) = (used.symbol.name.into(), used.version.map(Into::into));
+                    undefined.push(UndefinedSymbol { name, version, needed_by, is_lazy: used.is_call && !binds_now });
+                }
+            }
+        }
+        undefined
+    }
+
+    /// The objects that the references of `user` are bound to.
+    pub fn providers_of(&self, user: ObjectId) -> HashSet<ObjectId> {
+        let scope = Scope::new(self);
+        scope.uses(user).filter_map(|used| scope.definer(&used)).collect()
+    }
+
+    /// The order in which the loader relocates.
+    fn dependencies_first(&self) -> Vec<ObjectId> {
+        let (mut order, mut seen) = (Vec::new(), HashSet::default());
+        for start in self.ids().rev() {
+            let mut path = Vec::from_iter(seen.insert(start).then(|| (start, self[start].needs.iter())));
+            while let Some((id, needs)) = path.last_mut() {
+                match needs.filter_map(|need| need.found).find(|&next| next != ObjectId::PROGRAM && seen.insert(next)) {
+                    Some(next) => path.push((next, self[next].needs.iter())),
+                    None => {
+                        order.push(*id);
+                        path.pop();
+                    }
+                }
+            }
+        }
+        order
+    }
+}
+
+struct Use<'data> {
+    symbol: DynamicSymbol<'data>,
+    version: Option<&'data [u8]>,
+    is_call: bool,
+    is_copy: bool,
+}
+
+/// Each object's symbols, and the names of its version indices.
+struct Scope<'data> {
+    process: &'data Process,
+    tables: Vec<(DynamicSymbols<'data>, HashMap<u16, &'data [u8]>)>,
+}
+
+impl<'data> Scope<'data> {
+    fn new(process: &'data Process) -> Self {
+        let tables = process.objects.iter().map(|object| {
+            let dynamic = object.dynamic();
+            let needed = dynamic.version_needs().map(|need| (need.index, need.name));
+            (dynamic.symbols(), dynamic.version_definitions().chain(needed).filter(|version| version.0 > 1).collect())
+        });
+        Self { process, tables: tables.collect() }
+    }
+
+    fn uses(&self, user: ObjectId) -> impl Iterator<Item = Use<'data>> {
+        let (symbols, versions) = &self.tables[user.0];
+        let mut seen = HashSet::default();
+        let references = self.process[user].dynamic().references();
+        references.filter(move |it| seen.insert((it.symbol, it.is_copy))).filter_map(|reference| {
+            let symbol = symbols.get(reference.symbol).filter(|symbol| symbol.binding != elf::STB_LOCAL)?;
+            let version = versions.get(&symbol.version).copied();
+            Some(Use { symbol, version, is_call: reference.is_call, is_copy: reference.is_copy })
+        })
+    }
+
+    fn definer(&self, used: &Use) -> Option<ObjectId> {
+        /// A reference without a version was linked before there were any, so it takes the oldest too.
+        const OLDEST_VERSION: u16 = 2;
+        self.process.ids().skip(used.is_copy.into()).find(|id| {
+            let (symbols, versions) = &self.tables[id.0];
+            symbols.exports(used.symbol.name, |offer| match (used.version, versions.get(&offer.version)) {
+                (Some(wanted), Some(&offered)) => wanted == offered,
+                (Some(_), None) => !offer.is_old_version,
+                (None, _) => !offer.is_old_version || offer.version <= OLDEST_VERSION,
+            })
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! The file system as the loader sees it, under a sysroot if there is one. Each path is opened once.
+
+use std::borrow::Cow;
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use elsa::sync::FrozenMap;
+use memmap2::Mmap;
+
+use crate::binary::dynamic::{Dynamic, Layout};
+use crate::binary::{Format, Unreadable};
+
+/// Linux follows no more links than this in one path.
+const MAX_LINKS: usize = 40;
+
+pub struct File {
+    pub map: Mmap,
+    layout: Layout,
+    /// The device and the inode.
+    pub identity: (u64, u64),
+}
+
+impl File {
+    pub fn dynamic(&self) -> Dynamic<'_> {
+        Dynamic::new(&self.layout, &self.map)
+    }
+}
+
+pub enum Failure {
+    Unopened(io::Error),
+    NotElf,
+    Unreadable(Unreadable),
+}
+
+pub struct Files {
+    sysroot: Option<PathBuf>,
+    opened: FrozenMap<Vec<u8>, Box<Result<Arc<File>, Failure>>>,
+    folders: FrozenMap<Vec<u8>, Box<bool>>,
+}
+
+impl Files {
+    pub fn new(sysroot: Option<&Path>) -> Self {
+        let sysroot = sysroot.map(|root| std::path::absolute(root).unwrap_or_else(|_| root.into()));
+        let sysroot = sysroot.filter(|root| root.parent().is_some()).map(|root| root.components().collect());
+        Self { sysroot, opened: FrozenMap::new(), folders: FrozenMap::new() }
+    }
+
+    /// Where a path that the target would use stands on this machine.
+    pub fn rooted(&self, path: &Path) -> PathBuf {
+        match (&self.sysroot, path.strip_prefix("/")) {
+            (Some(root), Ok(inside)) => root.join(inside),
+            _ => path.into(),
+        }
+    }
+
+    /// Follows the links below a sysroot by hand, since an absolute one must not lead out of it.
+    pub fn confined<'path>(&self, path: &'path Path) -> Cow<'path, Path> {
+        let Some(root) = &self.sysroot else { return path.into() };
+        let whole = std::path::absolute(path).unwrap_or_default();
+        let Ok(inside) = whole.strip_prefix(root) else { return path.into() };
+        let (mut done, mut rest, mut links) = (root.clone(), inside.to_owned(), 0);
+        loop {
+            let mut parts = rest.components();
+            let Some(part) = parts.next() else { return done.into() };
+            let mut next = parts.as_path().to_owned();
+            match part {
+                Component::RootDir => done.clone_from(root),
+                Component::ParentDir if done != *root => _ = done.pop(),
+                Component::Normal(name) => match done.join(name).read_link() {
+                    Ok(_) if links == MAX_LINKS => return PathBuf::new().into(),
+                    Ok(target) => (next, links) = (target.join(next), links + 1),
+                    Err(_) => done.push(name),
+                },
+                _ => {}
+            }
+            rest = next;
+        }
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        let key = path.as_os_str().as_encoded_bytes();
+        let ask = || self.folders.insert(key.into(), Box::new(self.confined(&path.join(".")).is_dir()));
+        *self.folders.get(key).unwrap_or_else(ask)
+    }
+
+    pub fn open(&self, path: &Path) -> &Result<Arc<File>, Failure> {
+        let key = path.as_os_str().as_encoded_bytes();
+        self.opened.get(key).unwrap_or_else(|| self.opened.insert(key.into(), Box::new(self.open_afresh(path))))
+    }
+
+    pub fn open_afresh(&self, path: &Path) -> Result<Arc<File>, Failure> {
+        let unreadable = |error: io::Error| Failure::Unreadable(Unreadable::Io(error.to_string()));
+        // Opening a pipe would otherwise wait for a writer.
+        let file = std::fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.confined(path));
+        let file = file.map_err(Failure::Unopened)?;
+        let status = file.metadata().map_err(unreadable)?;
+        if !status.is_file() {
+            return Err(unreadable(io::Error::other("it is not a regular file")));
+        }
+        // SAFETY: like the loader, we rely on nobody rewriting a library in place while it is read.
+        let map = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
+        if Format::of(&map) != Format::Elf {
+            return Err(Failure::NotElf);
+        }
+        let layout = Layout::parse(&map).map_err(Failure::Unreadable)?;
+        Ok(Arc::new(File { map, layout, identity: (status.dev(), status.ino()) }))
+    }
+}

@@ -1,0 +1,190 @@
+//! A model of how glibc's loader, ld.so, finds a program's libraries. It reads files and runs none.
+//!
+//! The loader walks the dependencies breadth first. A name that it has already loaded, or that is
+//! a loaded library's soname, is not sought again. Any other is sought in:
+//!
+//! 1. the `RPATH` of the file that needs it, of the file that needed that one, and so on up to the
+//!    program, unless the file that needs it has a `RUNPATH`;
+//! 2. `LD_LIBRARY_PATH`;
+//! 3. the `RUNPATH` of the file that needs it, and of no other;
+//! 4. `ld.so.cache`;
+//! 5. the folders that are built into the loader.
+
+pub mod binding;
+mod cache;
+mod files;
+mod processor;
+mod system;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bstr::BString;
+
+use crate::binary::Unreadable;
+use crate::binary::dynamic::Dynamic;
+use crate::binary::elf::Target;
+use files::{File, Files};
+use system::Systems;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The value of `LD_LIBRARY_PATH`.
+    pub library_path: Option<OsString>,
+    /// The value of `LD_PRELOAD`.
+    pub preload: Option<OsString>,
+    /// The folder that stands for `/`. Paths in the results start with it.
+    pub sysroot: Option<PathBuf>,
+}
+
+/// Remembers every path that it has tried, so make a new one after files have changed.
+pub struct Loader {
+    settings: Settings,
+    files: Files,
+    systems: Systems,
+}
+
+impl Loader {
+    pub fn new(settings: Settings) -> Self {
+        Self { files: Files::new(settings.sysroot.as_deref()), systems: Systems::default(), settings }
+    }
+
+    /// What would be loaded with this program or shared library.
+    pub fn load(&self, path: &Path) -> Result<Process, Refusal> {
+        self.load_as(path, path)
+    }
+
+    /// Reads `file`, but names it `stands_at` and takes `$ORIGIN` from there. That need not exist.
+    pub fn load_as(&self, file: &Path, stands_at: &Path) -> Result<Process, Refusal> {
+        walk::load(self, file, stands_at)
+    }
+}
+
+/// Why a file's loading cannot be replayed. Reads as the end of "`file` ...".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// A static program, an object, or no ELF file at all.
+    NotDynamic,
+    /// It asks for a loader with other rules, such as musl's.
+    OtherLoader(PathBuf),
+    Unreadable(Unreadable),
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::NotDynamic => write!(out, "is not a dynamic executable"),
+            Self::OtherLoader(path) => write!(out, "is loaded by {}, which is not glibc's loader", path.display()),
+            Self::Unreadable(why) => why.fmt(out),
+        }
+    }
+}
+
+/// A place in `Process::objects`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub usize);
+
+impl ObjectId {
+    pub const PROGRAM: Self = Self(0);
+}
+
+pub struct Process {
+    /// The program, then its libraries in the order in which symbols are sought in them.
+    pub objects: Vec<Object>,
+    /// One for each file that needs a library in vain: the loader seeks it afresh for each.
+    pub missing: Vec<Missing>,
+    /// The loader that the program names, if that file is not there.
+    pub missing_interpreter: Option<PathBuf>,
+}
+
+impl std::ops::Index<ObjectId> for Process {
+    type Output = Object;
+
+    fn index(&self, id: ObjectId) -> &Object {
+        &self.objects[id.0]
+    }
+}
+
+impl Process {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ObjectId> + use<> {
+        (0..self.objects.len()).map(ObjectId)
+    }
+
+    pub fn libraries(&self) -> &[Object] {
+        &self.objects[1..]
+    }
+}
+
+pub struct Object {
+    /// The name by which it was first needed.
+    pub name: BString,
+    /// As the loader would spell it, with links and `..` left in.
+    pub path: PathBuf,
+    /// The first to need it. `None` for the program.
+    pub needed_by: Option<ObjectId>,
+    pub reason: Reason,
+    /// The places that were tried before `path`.
+    pub passed_over: Vec<Attempt>,
+    pub needs: Vec<Need>,
+    file: Arc<File>,
+}
+
+impl Object {
+    pub fn dynamic(&self) -> Dynamic<'_> {
+        self.file.dynamic()
+    }
+}
+
+/// One `DT_NEEDED` entry, and what came of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Need {
+    pub name: BString,
+    pub found: Option<ObjectId>,
+}
+
+/// Why the loader looked at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Program,
+    /// It is the loader itself.
+    Interpreter,
+    /// The name holds a slash, so it is not sought.
+    Path,
+    Rpath(ObjectId),
+    LibraryPath,
+    Runpath(ObjectId),
+    Cache,
+    SystemFolder,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Missing {
+    pub name: BString,
+    pub needed_by: ObjectId,
+    /// In order. A `glibc-hwcaps` folder is listed only where it exists.
+    pub tried: Vec<Attempt>,
+    /// How many objects had been loaded by then.
+    pub loaded_before: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    /// The file that was tried; or the cache itself, where that has no entry.
+    pub path: PathBuf,
+    pub reason: Reason,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Absent,
+    OtherMachine(Target),
+    /// A system folder, which `-z nodefaultlib` rules out.
+    RuledOut,
+    /// A file that is no shared library. The loader gives up at it. Reads as the end of "`file` ...".
+    Unusable(String),
+}
