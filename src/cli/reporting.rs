@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::{explain, say};
-use crate::report::{Cause, Finding, Report, Severity, sarif, terminal};
+use crate::report::{Cause, Finding, Report, Severity, SymbolName, sarif, terminal};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -49,7 +49,7 @@ pub struct Options {
 impl Options {
     pub fn is_allowed(&self, finding: &Finding) -> bool {
         let allowances = || self.allow.iter().filter(|allowance| allowance.cause.name == finding.cause.name);
-        let names = |symbol: &crate::report::SymbolName, allowed: &str| {
+        let names = |symbol: &SymbolName, allowed: &str| {
             symbol.name == allowed || symbol.display == allowed || symbol.display.split('(').next() == Some(allowed)
         };
         let is_named = |symbol| {

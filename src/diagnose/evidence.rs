@@ -74,7 +74,12 @@ pub fn quoted_names<'name>(symbols: impl IntoIterator<Item = &'name [u8]>) -> St
 }
 
 pub fn quoted(symbol: &[u8]) -> String {
-    format!("`{}`", shorten(&tidy_types(&names::display(symbol)), 90))
+    const LONGEST: usize = 70;
+    let name = tidy_types(&names::display(symbol));
+    match name.split_once('(').filter(|(head, _)| name.len() > LONGEST && !head.is_empty()) {
+        Some((head, _)) => format!("`{}(...)`", shorten(head, LONGEST)),
+        None => format!("`{}`", shorten(&name, LONGEST)),
+    }
 }
 
 /// Writes the standard library's types as sources do.
@@ -136,7 +141,15 @@ impl<'data> Case<'_, '_, 'data> {
 
     /// As [`Self::shown`], less the folder of an installed library.
     pub fn short(&self, path: &Path) -> String {
-        match path.file_name() {
+        // Nobody knows `libm.a` by the name of the file that its script leads to.
+        let script = self
+            .attempt
+            .inputs
+            .list
+            .iter()
+            .find(|input| input.path == path)
+            .and_then(|input| input.request.script.as_deref());
+        match script.unwrap_or(path).file_name() {
             Some(name) if !is_users_own(path) => name.to_string_lossy().into(),
             _ => self.shown(path.strip_prefix(".").unwrap_or(path)),
         }

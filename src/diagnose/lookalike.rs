@@ -19,6 +19,7 @@ use crate::link::table::Key;
 use crate::link::unit::Body;
 use crate::names::fortran::{Compiler, ModuleEntity, external_stem};
 use crate::names::itanium::Entity;
+use crate::report::Finding;
 use crate::search::build_folder::is_users_own;
 use crate::toolchain::driver::Language;
 
@@ -271,12 +272,7 @@ pub fn needs_of<'pairs, 'data>(pairs: &[&'pairs Pair<'data>]) -> Vec<&'pairs Nee
 
 impl<'data> Case<'_, '_, 'data> {
     /// The two sides of the first pair, and a word on the rest.
-    pub fn contrast(
-        &self,
-        finding: crate::report::Finding,
-        pairs: &[&Pair<'data>],
-        label: String,
-    ) -> crate::report::Finding {
+    pub fn contrast(&self, finding: Finding, pairs: &[&Pair<'data>], label: String) -> Finding {
         let first = pairs[0];
         let others = (pairs.len() > 1)
             .then(|| format!("the same holds for {}", super::evidence::need_names(&needs_of(&pairs[1..]))));

@@ -124,6 +124,7 @@ fn explain_symbols(case: &mut Case) {
         // Sides built for different runtimes would otherwise be told to link both.
         let pairs = lookalike::on_line(case);
         cxx_abi::explain(case, &pairs);
+        cxx_abi::check_standard_library(case);
         fortran_name::explain_mixed_compilers(case, &pairs);
         missing_runtime::check(case);
         repair::providers::add_installed(case, &misnamed(&pairs));

@@ -417,7 +417,10 @@ impl<'data> Resolver<'_, 'data> {
             self.define(id, symbol, strength);
         }
         for (index, symbol) in library.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_needed()) {
-            let slot = self.need(Key { name: symbol.name, version: symbol.version }, false);
+            // GNU ld wraps a library's references too, unless they ask for a version.
+            let wrapped =
+                self.renamed.get(symbol.name).filter(|_| self.line.flavor() == Flavor::Gnu && symbol.version.is_none());
+            let slot = self.need(Key { name: wrapped.copied().unwrap_or(symbol.name), version: symbol.version }, false);
             unit.references.push(Reference { slot, symbol: Some(index) });
         }
         self.result.units.push(unit);

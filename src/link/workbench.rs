@@ -32,7 +32,7 @@ impl std::fmt::Display for Obstacle {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Driver(said) => {
-                let reason = said.lines().find(|line| line.contains("error")).or(said.lines().next());
+                let reason = said.lines().find(|line| line.contains("error: ")).or(said.lines().last());
                 write!(out, "the driver did not show its linker line: {}", reason.unwrap_or("it printed nothing"))
             }
             Self::NoLinker => write!(out, "the linker that the driver asks for is not installed"),

@@ -83,8 +83,7 @@ fn sentence(evidence: &Evidence) -> String {
 }
 
 fn quotation(lines: &[String]) -> String {
-    let mut shown: Vec<String> =
-        lines.iter().take(MOST_QUOTED_LINES).map(|line| printable(&shorten(line, 300)).into()).collect();
+    let mut shown: Vec<String> = lines.iter().take(MOST_QUOTED_LINES).map(|line| wrap(&shorten(line, 300))).collect();
     if lines.len() > shown.len() {
         shown.push(format!("... and {} more lines; `--show-linker` prints them", lines.len() - shown.len()));
     }
@@ -145,7 +144,7 @@ fn find_word(line: &str, word: &str) -> Option<Range<usize>> {
 }
 
 fn command_snippet<'a>(command: &[String], marked: &[&Evidence]) -> Snippet<'a, Annotation<'a>> {
-    let is_long = command.iter().map(|word| word.len() + 1).sum::<usize>() > WIDTH;
+    let is_long = command.iter().map(|word| word.chars().count() + 1).sum::<usize>() > WIDTH;
     let mut line = String::new();
     let mut annotations = Vec::new();
     for (position, word) in command.iter().enumerate() {

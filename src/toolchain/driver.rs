@@ -143,8 +143,7 @@ pub fn link_step(command: &Command) -> Result<LinkStep, String> {
     {
         return Err(refusal());
     }
-    let last_step = answer.stderr.lines().rfind(|line| line.starts_with(b" "));
-    let step = last_step.and_then(shlex::bytes::split).ok_or_else(refusal)?;
+    let step = last_step(&answer.stderr).ok_or_else(refusal)?;
     let (program, rest) = step.split_first().ok_or_else(refusal)?;
     let mut words = Vec::new();
     for word in rest {
@@ -156,6 +155,22 @@ pub fn link_step(command: &Command) -> Result<LinkStep, String> {
         which::which(as_path(program)).ok()
     };
     Ok(LinkStep { linker, words })
+}
+
+/// Each step is a line that begins with a space. A quoted word may run on over several lines.
+fn last_step(plan: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let mut lines = plan.lines_with_terminator();
+    let mut last = None;
+    while let Some(first) = lines.find(|line| line.starts_with(b" ")) {
+        let mut step = first.to_vec();
+        last = loop {
+            match shlex::bytes::split(&step) {
+                None => step.extend(lines.next()?),
+                words => break words,
+            }
+        };
+    }
+    last
 }
 
 /// GCC's `collect2` looks for the linker in the compiler's own folders, and then on the path.

@@ -77,7 +77,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         rule(r"version node not found for symbol (.+)", Complaint::UnknownVersion),
         rule(r"symbol (.+ has undefined version .+)", Complaint::UnknownVersion),
         rule(
-            r"(?:unrecognized|unknown|unsupported) (?:command.line )?(?:option|argument):? [`'‘]?(-[^'’]+)",
+            r"(?:unrecogni[sz]ed|unknown|unsupported) (?:command.line )?(?:option|argument):? [`'‘]?(-[^'’]+)",
             Complaint::UnknownOption,
         ),
         rule(r": (\S+): unknown (?:-z )?option", Complaint::UnknownOption),

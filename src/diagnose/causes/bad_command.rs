@@ -3,6 +3,7 @@ use bstr::{BString, ByteSlice};
 use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::repair::unknown_option;
 use crate::report::{Cause, Finding};
+use crate::search::library_name;
 use crate::toolchain::command::{Arg, Command, Role};
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::messages::Complaint;
@@ -62,9 +63,7 @@ pub fn check(inquiry: &mut Inquiry) {
 fn is_code_file(word: &[u8]) -> bool {
     let path = as_path(word);
     path.is_file()
-        && (word.ends_with(b".o")
-            || crate::search::library_name(path).is_some()
-            || driver::Language::of_file(path).is_some())
+        && (word.ends_with(b".o") || library_name(path).is_some() || driver::Language::of_file(path).is_some())
 }
 
 fn swallowed_word(inquiry: &Inquiry, arg: &Arg) -> Option<Slip> {

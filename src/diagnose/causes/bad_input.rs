@@ -13,11 +13,12 @@ use crate::diagnose::repair::{flags, placement};
 use crate::link::inputs::{Fault, Problem};
 use crate::report::{Cause, Evidence, Finding};
 use crate::search::build_folder::is_users_own;
-use crate::text::listed;
+use crate::search::library_name;
+use crate::text::{by_count, listed};
 use crate::toolchain::driver::{self, Language};
 use crate::toolchain::linker::Flavor;
 use crate::toolchain::linker_options::LinkerOption;
-use crate::toolchain::{as_word, shell};
+use crate::toolchain::{as_path, as_word, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "bad-input",
@@ -109,7 +110,7 @@ pub fn check(case: &mut Case) {
 
 /// A module file, a header or the like, which a wildcard or a makefile's `$^` has swept onto the line.
 fn is_never_code(problem: &Problem) -> bool {
-    let is_code_name = crate::search::library_name(&problem.path).is_some()
+    let is_code_name = library_name(&problem.path).is_some()
         || problem.path.extension().is_some_and(|ending| ending == "o" || ending == "ld" || ending == "map");
     !is_code_name
         && problem.request.script.is_none()
@@ -129,7 +130,7 @@ fn check_machines(case: &mut Case) {
     let (Some(&(first, (path, target))), Some(wanted)) = (foreign.first(), attempt.inputs.target) else { return };
     let mut files: Vec<_> = foreign.iter().map(|(_, (path, _))| case.short(path)).collect();
     files.dedup();
-    let verb = crate::text::by_count(files.len(), "is", "are");
+    let verb = by_count(files.len(), "is", "are");
     let evidence = foreign.iter().map(|(problem, (path, target))| Evidence {
         member: problem.member.as_ref().map(ToString::to_string),
         argument: problem.request.origin.map(|id| id.typed_position()),
@@ -239,7 +240,13 @@ fn check_lto(case: &mut Case) {
             })
         });
         // The plugin that Clang names for GNU ld is a package of its own.
-        let has_plugins = |repaired: &Attempt| repaired.line.options.iter().all(|(option, _)| !matches!(option, LinkerOption::Plugin(path) if !crate::toolchain::as_path(path).exists()));
+        let has_plugins = |repaired: &Attempt| {
+            repaired
+                .line
+                .options
+                .iter()
+                .all(|(option, _)| !matches!(option, LinkerOption::Plugin(path) if !as_path(path).exists()))
+        };
         tries.filter(has_plugins).find(can_read_all)
     });
     let finding = Finding::error(&CAUSE, format!("{} holds {code}, which this link cannot read", case.name(holder)))

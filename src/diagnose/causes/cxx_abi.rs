@@ -79,6 +79,33 @@ fn classify(pair: &Pair) -> Option<(Form, Form)> {
     (forms.0 != forms.1 && neutral(&wanted) == neutral(&given)).then_some(forms)
 }
 
+/// `-stdlib=` on the link names one standard library, and the objects were compiled for the other.
+pub fn check_standard_library(case: &mut Case) {
+    let attempt = case.attempt.clone();
+    let Some(choice) =
+        attempt.command.args.iter().rfind(|arg| arg.flag().is_some_and(|flag| flag.starts_with(b"-stdlib=")))
+    else {
+        return;
+    };
+    let (linked, other) =
+        if choice.words[0] == "-stdlib=libc++" { (Form::Libcxx, Form::New) } else { (Form::New, Form::Libcxx) };
+    let needs = case.open_needs();
+    let needs: Vec<_> = needs.iter().filter(|need| runtimes::is_cxx(need.name())).collect();
+    let Some(first) = needs.iter().find(|need| runtimes::is_libcxx(need.name()) == (other == Form::Libcxx)) else {
+        return;
+    };
+    let ((linked_name, _), (other_name, other_flag)) = (linked.against(other), other.against(linked));
+    let finding = Finding::error(
+        &CAUSE,
+        format!("{} was built with {other_name}, but the link uses {linked_name}", case.user_name(first)),
+    )
+    .evidence([case.inquiry.at_argument(choice.id, format!("chooses {linked_name}"))])
+    .evidence(case.uses_evidence(&needs).into_iter().take(2))
+    .help(format!("link with `{other_flag}`, or compile everything with `{}`", choice.text()));
+    let repaired = case.mending(&needs, |command| command.replace(choice.id, &[other_flag]));
+    case.explain(&needs, finding, repaired);
+}
+
 pub fn explain<'data>(case: &mut Case<'_, '_, 'data>, pairs: &[Pair<'data>]) {
     for ((ours, theirs), pairs) in root_causes(case, pairs, classify) {
         let first = pairs[0];

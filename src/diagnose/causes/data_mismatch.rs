@@ -1,6 +1,7 @@
-use crate::binary::symbol::SymbolKind;
+use crate::binary::symbol::{Binding, Symbol, SymbolKind};
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::quoted;
+use crate::names;
 use crate::report::{Cause, Finding};
 use crate::toolchain::messages::Complaint;
 
@@ -22,14 +23,12 @@ pub fn check_thread_locals(case: &mut Case) {
     let attempt = case.attempt.clone();
     let link = attempt.link();
     for (id, unit) in link.iter().filter(|(_, unit)| unit.body.object().is_some()) {
-        for used in unit.body.symbols().iter().filter(|symbol| symbol.binding != crate::binary::symbol::Binding::Local)
-        {
+        for used in unit.body.symbols().iter().filter(|symbol| symbol.binding != Binding::Local) {
             let mut holders =
                 link.iter().flat_map(|(other, unit)| unit.body.symbols().iter().map(move |symbol| (other, symbol)));
             let is_named = !used.name.is_empty()
-                && (said.contains(&*String::from_utf8_lossy(used.name))
-                    || said.contains(&crate::names::display(used.name)));
-            let differs = |(other, symbol): &(_, &crate::binary::symbol::Symbol)| {
+                && (said.contains(&*String::from_utf8_lossy(used.name)) || said.contains(&names::display(used.name)));
+            let differs = |(other, symbol): &(_, &Symbol)| {
                 *other != id
                     && symbol.name == used.name
                     && symbol.is_offered()

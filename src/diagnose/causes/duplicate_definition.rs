@@ -1,13 +1,19 @@
+use crate::binary::Contents;
+use crate::binary::object_file::ObjectFile;
 use crate::binary::symbol::{Symbol, SymbolKind};
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{Holder, from_mention, grouped, quoted, quoted_names};
+use crate::diagnose::repair::flags;
 use crate::link::resolve::Duplicate;
 use crate::link::unit::UnitId;
 use crate::names;
 use crate::report::{Cause, Evidence, Finding};
+use crate::search::sources::Mention;
 use crate::text::{by_count, listed};
+use crate::toolchain::as_path;
 use crate::toolchain::driver::Language;
+use crate::toolchain::edit::Switches;
 use crate::toolchain::linker_options::LinkerOption;
 
 pub const CAUSE: Cause = Cause {
@@ -66,7 +72,7 @@ pub fn check(case: &mut Case) {
 pub fn is_same_code(case: &Case, duplicate: &Duplicate) -> bool {
     let [first, second] = [duplicate.first.0, duplicate.second.0].map(|unit| case.attempt.link()[unit].body.object());
     first.zip(second).is_some_and(|(first, second)| {
-        let names = |object: &crate::binary::object_file::ObjectFile| {
+        let names = |object: &ObjectFile| {
             object.offered().map(|symbol| symbol.name.to_vec()).collect::<std::collections::BTreeSet<_>>()
         };
         first.data == second.data
@@ -188,7 +194,7 @@ fn is_from_one_line(evidence: &[Evidence; 2]) -> bool {
     evidence[0].line.is_some() && (&evidence[0].source, evidence[0].line) == (&evidence[1].source, evidence[1].line)
 }
 
-fn header_definition(case: &Case, symbol: &Symbol) -> Option<crate::search::sources::Mention> {
+fn header_definition(case: &Case, symbol: &Symbol) -> Option<Mention> {
     case.mentions([names::identifier(symbol.name)])
         .into_iter()
         .find(|mention| mention.is_definition && mention.is_in_header())
@@ -197,12 +203,15 @@ fn header_definition(case: &Case, symbol: &Symbol) -> Option<crate::search::sour
 fn outside_whole_archive<'data>(case: &Case<'_, '_, 'data>, holder: &Holder) -> Option<Attempt<'data>> {
     let at = case.attempt.command.position(holder.origin?)?;
     // If it is the only archive there, taking it whole was the point.
-    let whole = case.attempt.inputs.list.iter().filter(|input| {
-        input.request.mode.whole_archive && matches!(input.contents, crate::binary::Contents::Archive(_))
-    });
+    let whole = case
+        .attempt
+        .inputs
+        .list
+        .iter()
+        .filter(|input| input.request.mode.whole_archive && matches!(input.contents, Contents::Archive(_)));
     (whole.map(|input| input.request.origin).next()? != holder.origin).then_some(())?;
     case.trying(|command| {
-        let switches = crate::toolchain::edit::Switches { whole_archive: false, ..command.switches_at(at) };
+        let switches = Switches { whole_archive: false, ..command.switches_at(at) };
         let arg = command.args.remove(at);
         command.insert_inputs(command.past_closing_switches(at), vec![arg], switches);
     })
@@ -232,6 +241,7 @@ fn in_source<'data>(
             label: "every file that includes this defines it".into(),
             file: evidence[0].source.clone().unwrap_or_default(),
             member: None,
+            brief: None,
             ..evidence[0].clone()
         }),
         false => header_definition(case, symbol)
@@ -280,14 +290,13 @@ fn in_source<'data>(
         _ => finding.help("take one of them out, rename it, or make it `static` if only its own file uses it"),
     };
     let merged = (may_be_tentative && case.attempt.command.sources().next().is_some())
-        .then(|| case.trying(|command| crate::diagnose::repair::flags::swap(command, &["-fno-common"], &["-fcommon"])));
+        .then(|| case.trying(|command| flags::swap(command, &["-fno-common"], &["-fcommon"])));
     (finding, merged.flatten().filter(|repaired| repaired.link().duplicates.is_empty()))
 }
 
 /// The line on which the source of `outer` includes the source of `inner`.
-fn includes(case: &Case, outer: &Holder, inner: &Holder) -> Option<crate::search::sources::Mention> {
-    let [outer, inner] =
-        [outer, inner].map(|holder| holder.body.object()?.source_name().map(crate::toolchain::as_path));
+fn includes(case: &Case, outer: &Holder, inner: &Holder) -> Option<Mention> {
+    let [outer, inner] = [outer, inner].map(|holder| holder.body.object()?.source_name().map(as_path));
     let (outer, inner) = (outer?, inner?.to_str()?);
     let first_word = inner.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
     let is_inclusion = |text: &str| text.to_ascii_lowercase().contains("include") && text.contains(inner);

@@ -1,7 +1,7 @@
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{quoted, tidy_types};
 use crate::diagnose::lookalike::{Meaning, Pair, needs_of, root_causes};
-use crate::diagnose::repair::flags;
+use crate::diagnose::repair::{flags, is_c_library};
 use crate::names::itanium::{Entity, Role};
 use crate::report::{Cause, Finding};
 use crate::toolchain::driver::Language;
@@ -55,8 +55,8 @@ fn classify(pair: &Pair) -> Option<Mangled> {
         _ if !pair.symbol.is_offered() || pair.need.user().is_some_and(|user| user.is(&pair.holder)) => None,
         (Meaning::Cxx(entity), Meaning::Plain(name)) => {
             // An installed library has thousands of short names, which a C++ function may share by chance.
-            let is_plausible = pair.holder.is_users_own()
-                || (entity.scope.is_empty() && !crate::diagnose::repair::is_c_library(&pair.holder.path));
+            let is_plausible =
+                pair.holder.is_users_own() || (entity.scope.is_empty() && !is_c_library(&pair.holder.path));
             (is_free_function(entity)
                 && has_c_parameters(entity)
                 && entity.name == *name

@@ -1,5 +1,6 @@
 use super::extern_c::{self, has_c_parameters, is_free_function};
-use crate::diagnose::case::Case;
+use crate::diagnose::attempt::Attempt;
+use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::quoted;
 use crate::diagnose::lookalike::{Meaning, Pair, needs_of, root_causes};
 use crate::diagnose::repair::{flags, runtimes};
@@ -169,10 +170,7 @@ fn report<'data>(case: &mut Case<'_, '_, 'data>, slip: Slip, pairs: &[&Pair<'dat
 }
 
 /// Where the Fortran sources are on the line, a flag can make the names meet.
-fn with_naming_flag<'data>(
-    case: &Case<'_, '_, 'data>,
-    needs: &[&crate::diagnose::case::Need<'data>],
-) -> Option<crate::diagnose::attempt::Attempt<'data>> {
+fn with_naming_flag<'data>(case: &Case<'_, '_, 'data>, needs: &[&Need<'data>]) -> Option<Attempt<'data>> {
     const FLAGS: [&str; 2] = ["-fno-underscoring", "-fsecond-underscore"];
     let _ = case.attempt.command.sources().next()?;
     [&[][..], &FLAGS[..1], &FLAGS[1..]]

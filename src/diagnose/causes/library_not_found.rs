@@ -6,14 +6,15 @@ use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::repair::placement::{self, path_word};
-use crate::diagnose::repair::substitutes;
-use crate::link::inputs::{Fault, Problem};
+use crate::diagnose::repair::{flags, substitutes};
+use crate::link::inputs::{Fault, Problem, library_file_names};
 use crate::report::{Cause, Evidence, Finding};
-use crate::search::{is_archive_name, is_versioned_name};
+use crate::search::{is_archive_name, is_versioned_name, library_name};
+use crate::text::listed;
 use crate::toolchain::command::{ArgId, Role};
 use crate::toolchain::edit::Switches;
 use crate::toolchain::linker_options::LinkerOption;
-use crate::toolchain::{as_path, as_word, joined, shell};
+use crate::toolchain::{as_path, as_word, joined, process, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "library-not-found",
@@ -50,13 +51,9 @@ pub fn check_paths(inquiry: &mut Inquiry) {
         let installed = installed_namesake(inquiry, path);
         let (help, replacement) = match (&namesakes[..], source, installed) {
             ([only], ..) => (format!("it is at {}", only.display()), Some(path_word(only))),
-            ([_, _, ..], ..) => (
-                format!(
-                    "there is one at each of {}",
-                    crate::text::listed(namesakes.iter().map(|path| path.display()), 3)
-                ),
-                None,
-            ),
+            ([_, _, ..], ..) => {
+                (format!("there is one at each of {}", listed(namesakes.iter().map(|path| path.display()), 3)), None)
+            }
             (_, Some(source), _) => (
                 format!("{} has not been compiled; compile it first, or name it here", source.display()),
                 Some(path_word(source)),
@@ -81,10 +78,10 @@ pub fn check_paths(inquiry: &mut Inquiry) {
 
 /// `-l:FILE`, if the driver knows a library of that file name.
 fn installed_namesake(inquiry: &Inquiry, path: &Path) -> Option<BString> {
-    crate::search::library_name(path)?;
+    library_name(path)?;
     let name = as_word(Path::new(path.file_name()?));
     let question = [inquiry.command.head(), vec![joined(&[b"-print-file-name=", &name])]].concat();
-    let answer = crate::toolchain::process::ask(&question).ok()?.stdout;
+    let answer = process::ask(&question).ok()?.stdout;
     answer.starts_with(b"/").then(|| joined(&[b"-l:", &name]))
 }
 
@@ -114,7 +111,7 @@ pub fn check(case: &mut Case) {
         let (finding, repaired) = match (problem.request.origin, &problem.request.library) {
             (Some(id), _) if problem.fault == Fault::SharedInStaticLink => only_shared(case, id, &problem.path),
             (Some(id), Some(library)) if problem.request.script.is_none() => lost_library(case, id, library, problem),
-            _ => (lost_indirectly(case, problem), None),
+            _ => lost_indirectly(case, problem),
         };
         case.report(finding, repaired);
     }
@@ -122,11 +119,11 @@ pub fn check(case: &mut Case) {
 }
 
 /// A file that a linker script or the driver asks for.
-fn lost_indirectly(case: &Case, problem: &Problem) -> Finding {
+fn lost_indirectly<'data>(case: &Case<'_, '_, 'data>, problem: &Problem) -> (Finding, Option<Attempt<'data>>) {
     let wanted =
         problem.request.library.as_ref().map_or(problem.path.display().to_string(), |name| format!("-l{name}"));
     let finding = Finding::error(&CAUSE, format!("cannot find `{wanted}`"));
-    match (&problem.request.script, problem.request.origin) {
+    let finding = match (&problem.request.script, problem.request.origin) {
         (Some(script), _) => finding
             .evidence([Evidence::new(case.shown(script), "is a linker script that asks for it")])
             .help("restore that file, or correct the script"),
@@ -137,6 +134,24 @@ fn lost_indirectly(case: &Case, problem: &Problem) -> Finding {
                 .note(format!("`{}` adds it by itself", case.attempt.command.program))
                 .help(format!("install the {form}compiler's runtime and C library for this target"))
         }
+    };
+    let names = [problem.path.clone(), problem.path.with_extension("a")];
+    let mut copies = names.iter().flat_map(|name| case.inquiry.build().namesakes(name));
+    let found = copies.find_map(|path| {
+        let flag = joined(&[b"-L", &placement::folder_of(path)]);
+        let repaired = case.trying(|command| _ = command.insert(command.end_of_inputs(), &[&flag]))?;
+        let is_found = repaired.problems().all(|other| other.path != problem.path)
+            && repaired.keeps_libraries_of(&case.attempt, None);
+        is_found.then_some((path, flag, repaired))
+    });
+    match found {
+        Some((path, flag, repaired)) => (
+            finding
+                .evidence([Evidence::new(path.display(), "is there, in a folder that is not searched")])
+                .help(format!("add `{flag}`")),
+            Some(repaired),
+        ),
+        None => (finding, None),
     }
 }
 
@@ -148,7 +163,7 @@ fn lost_library<'data>(
 ) -> (Finding, Option<Attempt<'data>>) {
     let flag = shell::quote(&joined(&[b"-l", library]));
     let is_static = problem.request.mode.is_static;
-    let sought = crate::link::inputs::library_file_names(library, is_static);
+    let sought = library_file_names(library, is_static);
     let label = format!("no {} on the search path", bstr::join(" or ", &sought).as_bstr());
     let mut finding =
         Finding::error(&CAUSE, format!("cannot find `{flag}`")).evidence([case.inquiry.at_argument(id, label)]);
@@ -167,13 +182,36 @@ fn lost_library<'data>(
     });
     finding = finding.notes(absent_dirs.take(2));
 
+    let mut files = case.attempt.inputs.search_dirs.iter().map(|dir| dir.join(as_path(&sought[0])));
+    let dangling = files.find_map(|file| {
+        Some(Evidence::new(
+            case.shown(&file),
+            format!("is a link to {}, which is gone", file.read_link().ok().filter(|_| !file.exists())?.display()),
+        ))
+    });
+    let has_dangling_link = dangling.is_some();
+    finding = finding.evidence(dangling);
+
     let candidates = substitutes::files_for(case, library);
     let usable = candidates.iter().filter(|(path, _)| !is_static || is_archive_name(path));
     let redirected = usable.filter_map(|(path, why)| Some((path, why, placement::redirect(case, id, path)?))).take(8);
     if let Some((path, why, (attempt, advice))) = redirected.min_by_key(|(.., (attempt, _))| attempt.missing().len()) {
-        let lasting =
-            is_versioned_name(path).then(|| format!("the library's development package has the {} link", sought[0]));
-        return (finding.evidence([Evidence::new(case.shown(path), *why)]).notes(lasting).help(advice), Some(attempt));
+        let lasting = (is_versioned_name(path) && !has_dangling_link)
+            .then(|| format!("the library's development package has the {} link", sought[0]));
+        let is_found_too = |lost: &&Problem| {
+            lost.request.origin != Some(id) && attempt.problems().all(|other| other.path != lost.path)
+        };
+        let others: Vec<_> = case
+            .attempt
+            .problems()
+            .filter(is_found_too)
+            .filter_map(|lost| Some(format!("`-l{}`", lost.request.library.as_ref()?)))
+            .collect();
+        let others = (!others.is_empty()).then(|| format!("the same holds for {}", listed(others, 6)));
+        return (
+            finding.evidence([Evidence::new(case.shown(path), *why)]).notes(others).notes(lasting).help(advice),
+            Some(attempt),
+        );
     }
     if let Some((shared, _)) = candidates.iter().find(|_| is_static) {
         return only_shared(case, id, shared);
@@ -199,7 +237,7 @@ fn only_shared<'data>(case: &Case<'_, '_, 'data>, id: ArgId, shared: &Path) -> (
     let repaired = case.trying(|command| {
         let Some(at) = command.position(id) else { return };
         let arg = command.args.remove(at);
-        crate::diagnose::repair::flags::swap(command, &["-static-pie"], &[]);
+        flags::swap(command, &["-static-pie"], &[]);
         command.args.retain(|arg| !matches!(arg.flag(), Some(b"-static" | b"--static")));
         let at = command.past_closing_switches(at.saturating_sub(usize::from(is_all_static)).min(command.args.len()));
         command.insert_inputs(at, vec![arg], Switches::default());

@@ -61,13 +61,13 @@ pub fn finding(case: &Case, edges: &[Edge]) -> Finding {
     let them = by_count(symbols.len(), "it", "them");
     let mut defines = case.evidence(&definer, format!("defines {them}, but nothing needed {them} yet"));
     defines.argument = position(first.definer);
-    let others = pairs[1..].iter().map(|(edge, symbols)| -> Evidence {
+    let others = early[1..].iter().map(|pairs| pairs[0]).map(|(edge, symbols)| {
         let label = format!("comes before {}, which needs {}", file(edge.user), quoted_names(symbols.iter().copied()));
         Evidence::new(case.shown(&case.attempt.link()[edge.definer].path), label).brief(file(edge.definer))
     });
 
     let is_shared = |edge: &Edge| case.attempt.link()[edge.definer].body.shared().is_some();
-    let archive_rule = "the linker reads each archive once, from left to right, and takes only what is needed by then";
+    let archive_rule = "the linker reads each archive once, from left to right, and never goes back";
     let shared_rule = match case.inquiry.typed.args.iter().any(|arg| arg.bare[0] == "--as-needed") {
         true => "under `--as-needed`, the linker drops a shared library that nothing before it needs",
         false => "the driver passes `--as-needed`, so the linker drops a shared library that nothing before it needs",
@@ -78,17 +78,25 @@ pub fn finding(case: &Case, edges: &[Edge]) -> Finding {
     let typed = |unit| {
         case.attempt.origin(unit).and_then(|id| case.attempt.command.arg(id)).map_or(file(unit), |arg| arg.text())
     };
+    // Each further library that the first one is needed by.
+    let also = (early[0].len() > 1).then(|| {
+        format!("{definer_file} is also needed by {}", listed(early[0][1..].iter().map(|(edge, _)| file(edge.user)), 6))
+    });
     let help = match &early[..] {
         [only] => format!(
             "put `{}` after {}",
             typed(first.definer),
             listed(only.iter().map(|(edge, _)| format!("`{}`", typed(edge.user))), 3)
         ),
-        _ => "put each library after everything that uses it".into(),
+        _ => format!(
+            "move {} after everything that uses them",
+            listed(early.iter().map(|pairs| format!("`{}`", typed(pairs[0].0.definer))), 8)
+        ),
     };
     Finding::error(&CAUSE, message)
         .symbols(distinct_symbols(edges))
         .evidence([defines, needs].into_iter().chain(others))
+        .notes(also)
         .notes(rules.map(|(_, rule)| rule.into()))
         .help(help)
 }

@@ -1,10 +1,10 @@
 use crate::diagnose::case::{Case, Need};
-use crate::diagnose::evidence::{from_mention, grouped, need_names, quoted, tidy_types};
+use crate::diagnose::evidence::{Holder, from_mention, grouped, need_names, quoted, tidy_types};
 use crate::diagnose::lookalike::{self, Meaning};
 use crate::diagnose::repair::flags;
 use crate::names::itanium::{Entity, Role, Special};
 use crate::report::{Cause, Finding};
-use crate::search::sources::Mention;
+use crate::search::sources::{Mention, first_virtual_without_body};
 use crate::toolchain::driver::Language;
 
 pub const CAUSE: Cause = Cause {
@@ -134,7 +134,7 @@ pub fn check(case: &mut Case) {
 }
 
 /// The classes of which the user's files define something, each with the holder of its vtable.
-fn known_classes<'data>(case: &Case<'_, '_, 'data>) -> Vec<(String, Option<crate::diagnose::evidence::Holder<'data>>)> {
+fn known_classes<'data>(case: &Case<'_, '_, 'data>) -> Vec<(String, Option<Holder<'data>>)> {
     let definitions = lookalike::own_definitions(case).into_iter().filter_map(|(holder, symbol)| {
         let entity = Entity::parse(symbol.name)?;
         let is_member = matches!(entity.role, Role::Constructor | Role::Destructor) || !entity.qualifiers.is_empty();
@@ -147,7 +147,7 @@ fn known_classes<'data>(case: &Case<'_, '_, 'data>) -> Vec<(String, Option<crate
 fn without_type_information<'data>(
     case: &mut Case<'_, '_, 'data>,
     class: &str,
-    holder: &crate::diagnose::evidence::Holder<'data>,
+    holder: &Holder<'data>,
     needs: &[&Need<'data>],
 ) {
     let (user, definer) = (case.user_name(needs[0]), case.name(holder));
@@ -179,7 +179,7 @@ fn without_vtable<'data>(
             && (mention.is_led_by("class") || mention.is_led_by("struct"))
             && !mention.text.trim_end().ends_with(&format!("{};", mention.name))
     });
-    let key_function = declared.and_then(crate::search::sources::first_virtual_without_body);
+    let key_function = declared.and_then(first_virtual_without_body);
     let finding =
         Finding::error(&CAUSE, format!("`{class}` has no vtable, because its first virtual function is never defined"))
             .evidence(case.uses_evidence(&needs).into_iter().take(1))

@@ -33,8 +33,12 @@ pub fn provider_evidence(case: &Case, choice: &Choice) -> Evidence {
 
 pub fn rivals_note(case: &Case, choice: &Choice) -> Option<String> {
     let mut seen = foldhash::HashSet::default();
-    let rivals: Vec<_> =
-        choice.rivals.iter().filter(|path| seen.insert(path.with_extension(""))).map(|path| case.short(path)).collect();
+    let rivals: Vec<_> = choice
+        .rivals
+        .iter()
+        .filter(|path| !path.to_string_lossy().ends_with("_pic.a") && seen.insert(path.with_extension("")))
+        .map(|path| case.short(path))
+        .collect();
     let verb = by_count(rivals.len(), "defines", "define");
     let them = by_count(choice.needs.len(), "it", "them");
     (!rivals.is_empty()).then(|| {

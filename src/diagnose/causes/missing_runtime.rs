@@ -2,6 +2,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::{Case, Need};
+use crate::diagnose::evidence::grouped;
 use crate::diagnose::repair::runtimes::{self, Remedy, Runtime};
 use crate::diagnose::repair::{flags, placement, providers};
 use crate::link::line::Output;
@@ -10,7 +11,7 @@ use crate::search::{is_archive_name, is_versioned_name, library_name};
 use crate::toolchain::command::{ArgId, Command};
 use crate::toolchain::driver::{self, Language};
 use crate::toolchain::linker_options::LinkerOption;
-use crate::toolchain::shell;
+use crate::toolchain::{as_path, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "missing-runtime",
@@ -56,17 +57,17 @@ fn finding(case: &Case, runtime: &Runtime, needs: &[&Need<'_>]) -> Finding {
     let program = case.inquiry.typed.program.rsplit_str("/").next().unwrap_or_default().as_bstr();
     let reason = match runtime.flag {
         Some(flag) => format!("it was compiled with `{flag}`, and the link needs that flag too"),
+        None if case.attempt.command.has_flag("-nostdlib") => {
+            format!("under `-nostdlib`, `{program}` does not add {}", runtime.library)
+        }
         None => format!("`{program}` does not add {} by itself", runtime.library),
     };
     let evidence = needs.iter().flat_map(|need| need.users.iter().map(|(holder, _)| (holder, need.name())));
-    let evidence = crate::diagnose::evidence::grouped(evidence, |(holder, _)| holder.path.clone())
-        .into_iter()
-        .take(3)
-        .map(|uses| {
-            let mut symbols: Vec<_> = uses.iter().map(|&(_, name)| name).collect();
-            symbols.dedup();
-            case.use_evidence(uses[0].0, None, &symbols)
-        });
+    let evidence = grouped(evidence, |(holder, _)| holder.path.clone()).into_iter().take(3).map(|uses| {
+        let mut symbols: Vec<_> = uses.iter().map(|&(_, name)| name).collect();
+        symbols.dedup();
+        case.use_evidence(uses[0].0, None, &symbols)
+    });
     Finding::error(
         &CAUSE,
         format!("{} needs the {} runtime, which is not on the line", case.user_name(needs[0]), runtime.title),
@@ -117,8 +118,7 @@ fn apply<'data>(case: &Case<'_, '_, 'data>, remedy: &Remedy, needs: &[&Need<'dat
     let command = &case.attempt.command;
     let with_driver = |program: BString, new_flags: &[&str]| {
         // Another driver would compile the sources on the line as another language, or by other rules.
-        let is_cxx =
-            |(_, source): (_, &BString)| Language::of_file(crate::toolchain::as_path(source)) == Some(Language::Cxx);
+        let is_cxx = |(_, source): (_, &BString)| Language::of_file(as_path(source)) == Some(Language::Cxx);
         let keeps_sources =
             command.sources().all(|source| is_cxx(source) && driver::language(&program) == Some(Language::Cxx));
         // The needs of a library that a repair added are no reason to change the user's driver.

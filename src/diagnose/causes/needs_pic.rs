@@ -1,6 +1,6 @@
 use object::elf;
 
-use crate::binary::symbol::{Binding, Place};
+use crate::binary::symbol::{Binding, Place, SymbolKind};
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{Holder, quoted};
@@ -65,9 +65,7 @@ fn has_fixed_addresses(holder: &Holder, output: Output) -> bool {
             elf::R_X86_64_PC32 => {
                 output == Output::Shared
                     && object.symbols.get(relocation.r_sym as usize).is_some_and(|symbol| {
-                        symbol.binding != Binding::Local
-                            && !symbol.is_hidden
-                            && symbol.kind == crate::binary::symbol::SymbolKind::Data
+                        symbol.binding != Binding::Local && !symbol.is_hidden && symbol.kind == SymbolKind::Data
                     })
             }
             _ => false,

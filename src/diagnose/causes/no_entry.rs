@@ -2,12 +2,13 @@ use std::path::Path;
 
 use super::duplicate_definition;
 use crate::diagnose::case::{Case, Need};
-use crate::diagnose::evidence::{Holder, quoted};
+use crate::diagnose::evidence::{Holder, quoted, quoted_names};
 use crate::diagnose::lookalike;
-use crate::diagnose::repair::{flags, placement, providers};
+use crate::diagnose::repair::{flags, placement, providers, uncompiled};
 use crate::link::table::Key;
+use crate::names;
 use crate::report::{Cause, Finding};
-use crate::search::library_name;
+use crate::search::{is_archive_name, library_name};
 use crate::text::{listed, typo_distance};
 use crate::toolchain::as_path;
 use crate::toolchain::driver::Language;
@@ -89,7 +90,7 @@ pub fn check_no_main(case: &mut Case) {
     let Some(need) = needs.iter().find(|need| need.name() == b"main") else { return };
     let output = as_path(case.attempt.command.output()).to_owned();
     let finding = Finding::error(&CAUSE, "the link makes a program, but nothing defines `main`");
-    if library_name(&output).is_some() && !crate::search::is_archive_name(&output) {
+    if library_name(&output).is_some() && !is_archive_name(&output) {
         let repaired = case.trying(|command| {
             flags::swap(command, &["-pie", "-no-pie"], &["-shared"]);
         });
@@ -113,10 +114,7 @@ pub fn check_no_main(case: &mut Case) {
         .find(|pair| pair.need.key == need.key && pair.holder.is_users_own())
         .map(|pair| (pair.holder, pair.symbol));
     let near_miss = near_miss.or_else(|| {
-        definitions
-            .iter()
-            .find(|(_, symbol)| typo_distance("main", &crate::names::identifier(symbol.name)).is_some())
-            .cloned()
+        definitions.iter().find(|(_, symbol)| typo_distance("main", &names::identifier(symbol.name)).is_some()).cloned()
     });
     if other_goal.is_none() && near_miss.is_none() && add_main(case, need) {
         return;
@@ -134,7 +132,7 @@ pub fn check_no_main(case: &mut Case) {
         _ => {
             let evidence = definitions.first().map(|(holder, _)| {
                 let names = definitions.iter().filter(|(other, _)| other.is(holder)).map(|(_, symbol)| symbol.name);
-                case.evidence(holder, format!("defines {}", crate::diagnose::evidence::quoted_names(names)))
+                case.evidence(holder, format!("defines {}", quoted_names(names)))
             });
             let entry = if is_fortran { "a Fortran `program`" } else { "`int main(...)`" };
             finding.evidence(evidence).help(format!(
@@ -167,7 +165,7 @@ fn add_main<'data>(case: &mut Case<'_, '_, 'data>, need: &Need<'data>) -> bool {
         .map(|id| catalog[id].to_owned())
         .collect();
     if paths.is_empty() {
-        paths = crate::diagnose::repair::uncompiled::offers(case, &[need]).into_iter().map(|(_, path)| path).collect();
+        paths = uncompiled::offers(case, &[need]).into_iter().map(|(_, path)| path).collect();
     }
     // A `main` that uses nothing on the line belongs to another program.
     let uses_line = |addition: &placement::Addition| {

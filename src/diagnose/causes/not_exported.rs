@@ -4,7 +4,7 @@ use crate::diagnose::evidence::{from_mention, quoted};
 use crate::diagnose::lookalike::{self, Meaning, Pair, needs_of, root_causes};
 use crate::diagnose::repair::providers;
 use crate::names::fortran::external_stem;
-use crate::report::{Cause, Finding};
+use crate::report::{Cause, Evidence, Finding};
 use crate::toolchain::driver::Language;
 
 pub const CAUSE: Cause = Cause {
@@ -159,11 +159,8 @@ fn report<'data>(case: &mut Case<'_, '_, 'data>, barrier: Barrier, pairs: &[&Pai
             mention.is_definition && mention.path.file_name().map(|name| name.as_encoded_bytes()) == source
         });
         if let (Some(mention), Some(last)) = (definition, finding.evidence.last_mut()) {
-            *last = crate::report::Evidence {
-                file: last.file.clone(),
-                member: last.member.clone(),
-                ..from_mention(mention, &last.label)
-            };
+            *last =
+                Evidence { file: last.file.clone(), member: last.member.clone(), ..from_mention(mention, &last.label) };
         }
     }
     case.explain(&needs, finding, repaired);

@@ -1,3 +1,4 @@
+use crate::binary::symbol::SymbolKind;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{quoted, tidy_types};
 use crate::diagnose::lookalike::Pair;
@@ -36,7 +37,7 @@ fn difference(pair: &Pair) -> Option<Difference> {
     let Some(given) = pair.given.entity() else {
         // A variable outside all namespaces is not mangled.
         let is_unscoped_variable = wanted.parameters.is_none()
-            && pair.symbol.kind == crate::binary::symbol::SymbolKind::Data
+            && pair.symbol.kind == SymbolKind::Data
             && pair.symbol.name == wanted.name.as_bytes();
         return (is_usable && is_unscoped_variable && pair.holder.is_users_own()).then_some(Difference::Scope);
     };
@@ -59,7 +60,10 @@ fn difference(pair: &Pair) -> Option<Difference> {
             || long.ends_with(short)
             || (long.len() > 1 && long.last() == short.last())
             || short.len() > 1 && long.first() == short.first() && long.len() != short.len();
-        let is_related = is_nested && (pair.holder.is_users_own() || long.first() == short.first());
+        // Libraries put their version into an inline namespace, as in `fmt::v9` and `icu_72`.
+        let unnumbered = |scope: &[String]| scope.concat().replace(|c: char| c.is_ascii_digit(), "");
+        let is_related = unnumbered(long) == unnumbered(short)
+            || is_nested && (pair.holder.is_users_own() || long.first() == short.first());
         return (is_related && wanted.parameters == given.parameters).then_some(Difference::Scope);
     }
     match () {
@@ -103,6 +107,9 @@ pub fn explain<'data>(case: &mut Case<'_, '_, 'data>, pairs: &[Pair<'data>]) {
             .notes(describe(wanted, pair.given.entity(), difference));
         let signature = tidy_types(&pair.need.display());
         let finding = match difference {
+            Difference::Scope if pair.given.entity().is_some_and(|given| given.scope.len() == wanted.scope.len()) && pair.holder.body.shared().is_some() => {
+                finding.help(format!("if the namespace holds a version, the headers belong to another release than {definer}; use the two of one release"))
+            }
             Difference::Scope => finding.help("write the definition with its full name, or correct the declaration:").code(signature),
             _ => finding.help("make the declaration and the definition agree; if they do already, one of the files is out of date. The caller declares:").code(signature),
         };

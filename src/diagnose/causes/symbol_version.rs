@@ -1,10 +1,14 @@
 use bstr::ByteSlice;
 
+use crate::binary::Contents;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::{Holder, grouped, need_names};
 use crate::diagnose::repair::providers;
+use crate::link::unit::Body;
 use crate::report::{Cause, Finding};
+use crate::search;
 use crate::text::{by_count, listed};
+use crate::toolchain::joined;
 use crate::toolchain::messages::Complaint;
 
 pub const CAUSE: Cause = Cause {
@@ -32,10 +36,10 @@ fn library_for<'data>(case: &Case<'_, '_, 'data>, need: &Need<'data>) -> Option<
     let loaded =
         case.attempt.link().iter().filter(|(_, unit)| unit.body.shared().is_some()).map(|(id, _)| case.holder(id));
     let dropped = case.attempt.inputs.list.iter().filter_map(|input| match input.contents {
-        crate::binary::Contents::Shared(library) => Some(Holder {
+        Contents::Shared(library) => Some(Holder {
             path: input.path.clone(),
             member: None,
-            body: crate::link::unit::Body::Shared(library),
+            body: Body::Shared(library),
             origin: input.request.origin,
         }),
         _ => None,
@@ -64,9 +68,7 @@ pub fn check(case: &mut Case) {
     let link = case.attempt.link();
     // Looking through every library is slow, so first ask whether any has a versioned symbol of the name.
     let versioned: foldhash::HashSet<&[u8]> = (case.attempt.inputs.list.iter().filter(|_| !needs.is_empty()))
-        .filter_map(
-            |input| if let crate::binary::Contents::Shared(library) = input.contents { Some(library) } else { None },
-        )
+        .filter_map(|input| if let Contents::Shared(library) = input.contents { Some(library) } else { None })
         .chain(link.units.iter().filter_map(|unit| unit.body.shared()))
         .flat_map(|library| library.exports().filter(|symbol| !symbol.is_default).map(|symbol| symbol.name))
         .collect();
@@ -133,7 +135,7 @@ pub fn check_version_script(case: &mut Case) {
     .evidence([case.evidence(&holder, "names the version with `.symver`")])
     .help("link with `-Wl,--version-script=FILE`, where the file holds:")
     .code(format!("{version} {{ global: {}; }};", name.as_bstr()));
-    let scripts = crate::search::list(std::path::Path::new("."));
+    let scripts = search::list(std::path::Path::new("."));
     let declares = |path: &&std::path::PathBuf| {
         path.extension()
             .is_some_and(|ending| ["map", "ver", "sym", "lds", "version"].iter().any(|known| ending == *known))
@@ -147,10 +149,7 @@ pub fn check_version_script(case: &mut Case) {
     let has_script = case.attempt.command.args.iter().any(|arg| arg.bare[0].contains_str("version-script"));
     let repaired = match scripts.iter().filter(declares).collect::<Vec<_>>()[..] {
         [script] if !has_script => {
-            let option = crate::toolchain::joined(&[
-                b"--version-script=",
-                script.file_name().unwrap_or_default().as_encoded_bytes(),
-            ]);
+            let option = joined(&[b"--version-script=", script.file_name().unwrap_or_default().as_encoded_bytes()]);
             case.trying(|command| command.insert_for_linker(0, &option))
         }
         _ => None,

@@ -1,13 +1,17 @@
 use bstr::ByteSlice;
 
+use crate::binary::symbol::Symbol;
 use crate::diagnose::case::{Case, Need};
-use crate::diagnose::evidence::{from_mention, need_names, quoted};
+use crate::diagnose::evidence::{Holder, from_mention, need_names, quoted};
 use crate::diagnose::lookalike;
 use crate::diagnose::repair::uncompiled::search_terms;
 use crate::names;
 use crate::report::{Cause, Finding};
 use crate::search::sources::Mention;
 use crate::text::{by_count, listed, typo_distance};
+use crate::toolchain::command::Arg;
+use crate::toolchain::linker_options::LinkerOption;
+use crate::toolchain::{joined, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "undefined",
@@ -30,6 +34,8 @@ pub fn check(case: &mut Case) {
     if needs.is_empty() {
         return;
     }
+    check_wrappers(case, &needs);
+    let needs = case.open_needs();
     let checked = &needs[..needs.len().min(MOST_SPELLING_CHECKS)];
     let mentions = case.mentions(checked.iter().flat_map(search_terms));
     let own = lookalike::own_definitions(case);
@@ -48,7 +54,8 @@ pub fn check(case: &mut Case) {
             .map(move |symbol| (holder.clone(), *symbol))
     });
     let spelled: Vec<_> = own
-        .into_iter()
+        .iter()
+        .cloned()
         .chain(installed)
         .map(|(holder, symbol)| (without_parameters(symbol.name), holder, symbol))
         .collect();
@@ -63,9 +70,9 @@ pub fn check(case: &mut Case) {
             near.filter(|(distance, holder, _)| holder.is_users_own() || wanted.len() > 4 * distance + 1).collect();
         near.sort_by_key(|(distance, holder, _)| (!holder.is_users_own(), *distance));
         let terms = search_terms(need);
-        let body = mentions
-            .iter()
-            .find(|mention| mention.is_definition && terms.last() == Some(&mention.name) && is_compiled(case, mention));
+        let body = mentions.iter().find(|mention| {
+            mention.is_definition && terms.last() == Some(&mention.name) && is_compiled(case, &own, mention)
+        });
         let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
             .evidence(case.uses_evidence(&[need]).into_iter().take(2));
         let finding = match (body, near.first()) {
@@ -102,16 +109,36 @@ pub fn check(case: &mut Case) {
     case.explain(&rest, finding, None);
 }
 
+/// `--wrap=f` makes up the names `__wrap_f` and `__real_f`, so one is of no use without the other.
+fn check_wrappers<'data>(case: &mut Case<'_, '_, 'data>, needs: &[Need<'data>]) {
+    for need in needs {
+        let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
+            .evidence(case.uses_evidence(&[need]).into_iter().take(2));
+        let is_wrap_of = |arg: &&Arg| matches!(arg.option(), Some(LinkerOption::Wrap(name)) if need.name().strip_prefix(b"__wrap_") == Some(name));
+        if let Some(option) = case.attempt.command.args.iter().find(is_wrap_of) {
+            let finding = finding
+                .evidence([case.inquiry.at_argument(option.id, "sends the calls there")])
+                .help("write the wrapper, or take the `--wrap` off the line");
+            case.explain(&[need], finding, None);
+        } else if let Some(name) = need.name().strip_prefix(b"__real_") {
+            let flag = case.attempt.command.to_linker(&joined(&[b"--wrap=", name]));
+            let repaired = case.mending(&[need], |command| _ = command.insert(0, &flag));
+            let finding = finding
+                .note("only the linker's `--wrap` gives that name a meaning")
+                .help(format!("add `{}`", shell::join(&flag)));
+            case.explain(&[need], finding, repaired);
+        }
+    }
+}
+
 fn without_parameters(symbol: &[u8]) -> String {
     names::display(symbol).split('(').next().unwrap_or_default().to_owned()
 }
 
 /// True if some object of the link was compiled from the file that this stands in.
-fn is_compiled(case: &Case, mention: &Mention) -> bool {
+fn is_compiled(case: &Case, own: &[(Holder, Symbol)], mention: &Mention) -> bool {
     let name = mention.path.file_name().map(|name| name.as_encoded_bytes());
-    lookalike::own_definitions(case)
-        .iter()
-        .any(|(holder, _)| holder.body.object().is_some_and(|object| object.source_name() == name))
+    own.iter().any(|(holder, _)| holder.body.object().is_some_and(|object| object.source_name() == name))
         || case
             .attempt
             .link()

@@ -17,11 +17,19 @@ when its trial failed.",
 pub fn check(inquiry: &mut Inquiry) {
     let messages = &inquiry.messages;
     let is_explained = inquiry.findings.len() > inquiry.findings_before_trial;
-    let is_covered = |text: &str| {
-        let findings = inquiry.findings.iter();
-        findings.flat_map(|finding| &finding.evidence).any(|evidence| {
-            text.contains(evidence.file.trim_start_matches("-l").rsplit('/').next().unwrap_or_default())
+    // A message is taken as explained if a finding speaks of a file or an option that it names.
+    let told: String = inquiry
+        .findings
+        .iter()
+        .flat_map(|finding| {
+            finding.evidence.iter().map(|evidence| evidence.file.as_str()).chain([finding.message.as_str()])
         })
+        .collect();
+    let is_covered = |text: &str| {
+        let said = text.split_once(": ").map_or(text, |(_, said)| said);
+        let mut words = said.split(|c: char| c.is_whitespace() || "`'():,/".contains(c));
+        words.any(|word| word.len() > 2 && word.contains(['.', '-']) && told.contains(word))
+            || said.rsplit_once("not found: ").is_some_and(|(_, name)| told.contains(name))
     };
     let said = messages.list.iter().filter(|message| match message.complaint {
         Complaint::Context => false,

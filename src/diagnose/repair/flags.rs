@@ -1,6 +1,6 @@
 //! Changes to a driver's flags.
 
-use crate::toolchain::command::Command;
+use crate::toolchain::command::{ArgId, Command, Role};
 
 /// Takes out the flags that begin with one of `old`, and puts `new` at the front.
 pub fn swap(command: &mut Command, old: &[&str], new: &[&str]) {
@@ -12,9 +12,9 @@ pub fn swap(command: &mut Command, old: &[&str], new: &[&str]) {
 }
 
 /// Has a source compiled as C, although the driver would take it for C++.
-pub fn compile_as_c(command: &mut Command, source: crate::toolchain::command::ArgId) {
+pub fn compile_as_c(command: &mut Command, source: ArgId) {
     let Some(at) = command.position(source) else { return };
-    if let crate::toolchain::command::Role::Source { forced, .. } = &mut command.args[at].role {
+    if let Role::Source { forced, .. } = &mut command.args[at].role {
         *forced = Some("c".into());
     }
     command.insert(at + 1, &["-x", "none"]);

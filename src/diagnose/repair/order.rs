@@ -5,12 +5,13 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::schedule::{self, Block, Graph};
+use crate::binary::symbol::Binding;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::diagnose::causes::{library_cycle, library_order};
-use crate::link::table::{Key, Strength};
+use crate::link::table::{Key, Slot, Strength};
 use crate::link::unit::UnitId;
-use crate::toolchain::command::{Arg, Command};
+use crate::toolchain::command::{Arg, ArgId, Command};
 use crate::toolchain::edit::Switches;
 use crate::toolchain::joined;
 use crate::toolchain::linker_options::LinkerOption;
@@ -139,10 +140,8 @@ fn winners<'attempt>(attempt: &'attempt Attempt) -> HashSet<(&'attempt [u8], &'a
     let slots = link.table.slots().filter(|slot| {
         slot.is_needed_by_object && matches!(slot.strength(), Some(Strength::Strong | Strength::Shared))
     });
-    let is_weak = |slot: &crate::link::table::Slot| {
-        slot.definition
-            .and_then(|held| held.source)
-            .is_some_and(|(_, symbol)| symbol.binding != crate::binary::symbol::Binding::Global)
+    let is_weak = |slot: &Slot| {
+        slot.definition.and_then(|held| held.source).is_some_and(|(_, symbol)| symbol.binding != Binding::Global)
     };
     slots
         .filter(|slot| !is_weak(slot))
@@ -191,7 +190,7 @@ fn blame<'data>(
 /// The command with its blocks in the given order. With `repeats`, what moves also stays where it was.
 fn rearranged(original: &Command, spans: &[Range<usize>], blocks: &[Block], repeats: bool) -> Command {
     let mut command = original.clone();
-    let mut previous: Option<crate::toolchain::command::ArgId> = None;
+    let mut previous: Option<ArgId> = None;
     for block in blocks {
         let pieces: Vec<(Vec<Arg>, Switches)> = (block.inputs.iter())
             .map(|&input| (original.args[spans[input].clone()].to_vec(), original.switches_at(spans[input].start)))

@@ -8,12 +8,12 @@ use super::flags;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::search::build_folder::is_users_own;
-use crate::search::{is_archive_name, library_name};
+use crate::search::{is_archive_name, is_same_file, library_name};
 use crate::toolchain::command::{ArgId, Command, Role};
 use crate::toolchain::driver::{self, Language};
 use crate::toolchain::edit::Switches;
 use crate::toolchain::linker_options::LinkerOption;
-use crate::toolchain::{as_path, as_word, joined};
+use crate::toolchain::{as_path, as_word, joined, shell};
 
 /// The folder of a file, as `-L` takes it.
 pub fn folder_of(path: &Path) -> BString {
@@ -106,7 +106,7 @@ pub fn redirect<'data>(case: &Case<'_, '_, 'data>, id: ArgId, path: &Path) -> Op
         let flag = joined(&[b"-L", &folder_of(path)]);
         let mut command = before.command.clone();
         let count = command.args.len();
-        let is_folder = |option: &LinkerOption| matches!(option, LinkerOption::SearchDir(dir) if crate::search::is_same_file(as_path(dir), as_path(&folder_of(path))));
+        let is_folder = |option: &LinkerOption| matches!(option, LinkerOption::SearchDir(dir) if is_same_file(as_path(dir), as_path(&folder_of(path))));
         command.args.retain(|arg| !arg.option().is_some_and(is_folder));
         let advice = if command.args.len() < count { format!("put `{flag}` first") } else { format!("add `{flag}`") };
         let first_folder = command.args.iter().position(|arg| matches!(arg.option(), Some(LinkerOption::SearchDir(_))));
@@ -116,7 +116,7 @@ pub fn redirect<'data>(case: &Case<'_, '_, 'data>, id: ArgId, path: &Path) -> Op
         accept(case.replay(command), advice)
     };
     let by_name = |words: Vec<BString>| {
-        let advice = format!("write `{}` in place of `{}`", crate::toolchain::shell::join(&words), arg.text());
+        let advice = format!("write `{}` in place of `{}`", shell::join(&words), arg.text());
         accept(case.trying(|command| command.replace(id, &words)), advice)
     };
     let mut spellings = spellings(before, path, before.command.switches_at(at).is_static);
@@ -136,7 +136,7 @@ impl Attempt<'_> {
             [Some(&input.path), input.request.script.as_ref()]
                 .into_iter()
                 .flatten()
-                .any(|found| crate::search::is_same_file(found, path))
+                .any(|found| is_same_file(found, path))
         })
     }
 }

@@ -14,7 +14,8 @@ use crate::diagnose::lookalike::{Meaning, Pair};
 use crate::link::table::Key;
 use crate::report::Finding;
 use crate::search::library_name;
-use crate::toolchain::shell;
+use crate::toolchain::command::ArgId;
+use crate::toolchain::{joined, shell};
 
 /// How many of the best candidates are replayed before a symbol is given up.
 const MOST_TRIES: usize = 8;
@@ -100,7 +101,7 @@ fn replace_namesake<'data>(
     let (attempt, advice) = match provider.namesake.as_ref()? {
         (_, Some(id)) => placement::redirect(case, *id, &provider.path)?,
         (_, None) => {
-            let flag = crate::toolchain::joined(&[b"-rpath-link=", &placement::folder_of(&provider.path)]);
+            let flag = joined(&[b"-rpath-link=", &placement::folder_of(&provider.path)]);
             let advice = format!(
                 "add `{}`, and let the program find that copy when it runs",
                 shell::join(&case.attempt.command.to_linker(&flag))
@@ -164,7 +165,7 @@ pub fn record<'data>(
     needs: &[&Need<'data>],
     finding: Finding,
     attempt: Attempt<'data>,
-    added: Option<crate::toolchain::command::ArgId>,
+    added: Option<ArgId>,
     spelling: &str,
 ) {
     const IN_TURN: &str = "that in turn needs ";

@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 
+use crate::binary::symbol::Binding;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::grouped;
-use crate::link::table::{Key, Strength};
+use crate::link::table::{Key, Slot, Strength};
+use crate::search::build_folder::is_users_own;
 use crate::search::catalog::{dependency_names, each_definition};
 use crate::search::{is_archive_name, is_same_file, is_versioned_name, library_name};
 use crate::toolchain::command::ArgId;
@@ -27,7 +29,7 @@ const STAND_INS: [&str; 11] =
 const MOST_SHARED_DEFINITIONS: usize = 8;
 
 pub fn is_c_library(path: &Path) -> bool {
-    library_name(path).is_some_and(|name| C_LIBRARY.contains(&name)) && !crate::search::build_folder::is_users_own(path)
+    library_name(path).is_some_and(|name| C_LIBRARY.contains(&name)) && !is_users_own(path)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,11 +147,7 @@ impl Ranker {
                 users: name.filter(|_| has_rivals).map_or(0, |name| case.catalog().user_count(name)),
                 is_shared: !is_archive_name(&path),
                 name_length: Reverse(name.map_or(0, str::len)),
-                modified: path
-                    .metadata()
-                    .and_then(|data| data.modified())
-                    .ok()
-                    .filter(|_| crate::search::build_folder::is_users_own(&path)),
+                modified: path.metadata().and_then(|data| data.modified()).ok().filter(|_| is_users_own(&path)),
             };
             Provider { path, needs, namesake, reason, rank }
         };
@@ -166,7 +164,7 @@ impl Ranker {
             .inputs
             .list
             .iter()
-            .filter(|input| input.request.origin.is_some())
+            .filter(|input| input.request.origin.is_some_and(|id| !case.added_for.contains_key(&id)))
             .map(|input| input.path.as_path());
         let mut asked = HashSet::default();
         users.chain(on_line).filter(|path| asked.insert(*path)).find_map(|path| {
@@ -212,11 +210,12 @@ fn namesake(case: &Case, path: &Path) -> Option<(PathBuf, Option<ArgId>)> {
 /// How many of a file's symbols the user's inputs define already.
 fn repeated_definitions(case: &Case, path: &Path) -> usize {
     let link = case.attempt.link();
-    let is_users = |slot: &&crate::link::table::Slot| {
+    let is_users = |slot: &&Slot| {
         matches!(slot.strength(), Some(Strength::Strong | Strength::Shared))
-            && slot.definition.and_then(|definition| definition.source).is_some_and(|(unit, symbol)| {
-                symbol.binding == crate::binary::symbol::Binding::Global && case.attempt.origin(unit).is_some()
-            })
+            && slot
+                .definition
+                .and_then(|definition| definition.source)
+                .is_some_and(|(unit, symbol)| symbol.binding == Binding::Global && case.attempt.origin(unit).is_some())
     };
     let defined: HashSet<&[u8]> = link.table.slots().filter(is_users).map(|slot| slot.key.name).collect();
     let mut count = 0;

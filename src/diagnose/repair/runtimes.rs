@@ -51,6 +51,13 @@ pub fn is_fortran(symbol: &[u8]) -> bool {
     starts(symbol, "_gfortran_ _Fortran")
 }
 
+/// Names such as `__udivdi3` end in the machine mode of their operands, and how many there are.
+fn is_arithmetic_helper(symbol: &[u8]) -> bool {
+    let has_mode =
+        matches!(symbol, [b'_', b'_', .., b's' | b'd' | b't' | b'x' | b'h', b'i' | b'f' | b'c', b'2'..=b'4']);
+    (has_mode && !symbol[2..].contains(&b'_')) || starts(symbol, "__aeabi_ __aarch64_")
+}
+
 macro_rules! sanitizer {
     ($title:literal, $library:literal, $flag:literal, $prefix:literal) => {
         Runtime {
@@ -137,6 +144,13 @@ pub const ALL: &[Runtime] = &[
         flag: Some("-fopenacc"),
         owns: |symbol| starts(symbol, "GOACC_"),
         remedies: &[Remedy::Flag("-fopenacc"), Remedy::Library("gomp")],
+    },
+    Runtime {
+        title: "compiler's arithmetic",
+        library: "libgcc",
+        flag: None,
+        owns: is_arithmetic_helper,
+        remedies: &[Remedy::Library("gcc")],
     },
     sanitizer!("AddressSanitizer", "libasan", "-fsanitize=address", "__asan_"),
     sanitizer!("ThreadSanitizer", "libtsan", "-fsanitize=thread", "__tsan_"),

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::placement;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
-use crate::search::{is_archive_name, is_versioned_name, library_name, list};
+use crate::search::{distinct_folders, is_archive_name, is_versioned_name, library_name, list};
 use crate::text::typo_distance;
 use crate::toolchain::as_path;
 use crate::toolchain::command::ArgId;
@@ -44,7 +44,7 @@ pub fn files_for(case: &Case, library: &[u8]) -> Vec<(PathBuf, &'static str)> {
         // Debian keeps some libraries a level or two down, as in `hdf5/serial`.
         let below =
             |dirs: &[PathBuf]| dirs.iter().flat_map(|dir| list(dir)).filter(|path| path.is_dir()).collect::<Vec<_>>();
-        let mut dirs = crate::search::distinct_folders(case.attempt.inputs.search_dirs.clone());
+        let mut dirs = distinct_folders(case.attempt.inputs.search_dirs.clone());
         dirs.retain(|dir| dir.canonicalize().is_ok_and(|real| real != Path::new("/usr/lib")));
         let first = below(&dirs);
         paths = [below(&first), first].concat().iter().flat_map(|dir| list(dir)).collect();

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use crate::binary::Contents;
+use crate::binary::symbol::Binding;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::Holder;
 use crate::diagnose::lookalike::{self, Meaning};
 use crate::names::fortran::external_stem;
 use crate::names::itanium::Role;
 use crate::search::sources;
-use crate::toolchain::as_path;
 use crate::toolchain::driver::Language;
+use crate::toolchain::{as_path, driver};
 
 /// Compiling is slow, and a name such as `init` is defined all over a large project.
 const MOST_COMPILES: usize = 24;
@@ -58,11 +59,8 @@ pub fn offers<'need, 'data>(
     let on_line = lookalike::own_definitions(case);
     let compiled: HashSet<_> =
         on_line.iter().filter_map(|(holder, _)| holder.body.object()?.source_name()).map(as_path).collect();
-    let defined: HashSet<_> = on_line
-        .iter()
-        .filter(|(_, symbol)| symbol.binding == crate::binary::symbol::Binding::Global)
-        .map(|(_, symbol)| symbol.name)
-        .collect();
+    let defined: HashSet<_> =
+        on_line.iter().filter(|(_, symbol)| symbol.binding == Binding::Global).map(|(_, symbol)| symbol.name).collect();
     let stems: HashSet<_> = on_line
         .iter()
         .filter_map(|(holder, _)| holder.member.map_or(holder.path.as_path(), as_path).file_stem())
@@ -76,7 +74,7 @@ pub fn offers<'need, 'data>(
     paths.retain(|path| !is_compiled(path));
     paths.truncate(MOST_COMPILES);
 
-    let is_cxx_driver = crate::toolchain::driver::language(&command.program) == Some(Language::Cxx);
+    let is_cxx_driver = driver::language(&command.program) == Some(Language::Cxx);
     let forced = |path: &Path| (is_cxx_driver && Language::of_file(path) == Some(Language::C)).then(|| "c".into());
     let jobs: Vec<_> = paths.iter().map(|path| (super::placement::path_word(path), forced(path))).collect();
     let mut offers = Vec::new();
@@ -85,10 +83,7 @@ pub fn offers<'need, 'data>(
             continue;
         };
         // It is the source of something on the line, or another program's.
-        if object
-            .offered()
-            .any(|symbol| symbol.binding == crate::binary::symbol::Binding::Global && defined.contains(symbol.name))
-        {
+        if object.offered().any(|symbol| symbol.binding == Binding::Global && defined.contains(symbol.name)) {
             continue;
         }
         let offered: HashSet<_> = object.offered().map(|symbol| symbol.name).collect();
