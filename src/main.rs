@@ -4,7 +4,9 @@
 mod binary;
 mod cli;
 mod diagnose;
+mod gcc_tree;
 mod link;
+mod loader;
 mod names;
 mod progress;
 mod report;

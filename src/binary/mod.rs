@@ -3,6 +3,7 @@
 
 pub mod archive;
 pub mod dwarf;
+pub mod dynamic;
 pub mod elf;
 mod lto;
 pub mod object_file;
