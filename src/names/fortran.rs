@@ -1,5 +1,8 @@
 //! How Fortran compilers name what stands in a module.
 
+pub mod scheme;
+pub mod source_name;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
     Gfortran,
@@ -62,7 +65,7 @@ impl std::fmt::Display for ModuleEntity<'_> {
     }
 }
 
-fn is_lower_name(name: &str) -> bool {
+pub fn is_lower_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_lowercase())
         && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
 }

@@ -1,5 +1,6 @@
 //! What symbol names mean: the manglings of C++, Fortran and Rust.
 
+pub mod demangler;
 pub mod fortran;
 pub mod itanium;
 
@@ -8,9 +9,7 @@ use bstr::ByteSlice;
 /// A symbol as its source spells it. A name that is not mangled stays as it is.
 pub fn display(symbol: &[u8]) -> String {
     let text = symbol.to_str_lossy();
-    // Rust's older scheme is a subset of the C++ one, told apart by the hash at its end.
-    let is_rust = text.starts_with("_R") || (text.ends_with('E') && text.contains("17h"));
-    if is_rust && let Ok(name) = rustc_demangle::try_demangle(&text) {
+    if let Some(name) = demangler::as_rust(symbol) {
         return format!("{name:#}");
     }
     itanium::demangle(symbol)

@@ -26,11 +26,13 @@ pub struct Options {
     pub verbose: bool,
     /// Also accept a bare type, such as `PKc`. True is `c++filt -t`.
     pub types: bool,
+    /// Also read what `c++filt` 2.40 leaves alone: constraints, numbered temporaries and data with a suffix.
+    pub beyond_gnu: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { parameters: true, verbose: false, types: false }
+        Options { parameters: true, verbose: false, types: false, beyond_gnu: true }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::names::itanium::tree::{Id, Node};
 
 impl Parser<'_> {
     pub(super) fn skip_requires_clause(&mut self) -> Option<()> {
-        if self.eat(b'Q') {
+        if self.options.beyond_gnu && self.eat(b'Q') {
             self.expression()?;
         }
         Some(())

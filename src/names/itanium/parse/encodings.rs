@@ -81,7 +81,7 @@ impl Parser<'_> {
         if place == Place::Top && !self.options.parameters {
             return Some(name);
         }
-        if matches!(self.peek(), 0 | b'E' | b'.') {
+        if matches!(self.peek(), 0 | b'E') || (self.options.beyond_gnu && self.peek() == b'.') {
             return Some(self.qualified(name, qualifiers));
         }
         let mut result = if self.has_result(name) { Some(self.type_()?) } else { None };
@@ -168,7 +168,7 @@ impl Parser<'_> {
         let ends_in_underscore =
             (0..8).map(|offset| self.peek_at(offset)).find(|byte| !byte.is_ascii_digit() && !byte.is_ascii_uppercase())
                 == Some(b'_');
-        let number = if ends_in_underscore { self.index(36)? } else { self.number()? };
+        let number = if ends_in_underscore && self.options.beyond_gnu { self.index(36)? } else { self.number()? };
         Some(self.add(Node::ReferenceTemporary { name, number }))
     }
 

@@ -14,7 +14,9 @@ impl Parser<'_> {
             [b'T', _] => parser.template_parameter(),
             [b'0'..=b'9', _] | [b'o' | b'd', b'n'] => parser.unresolved_name(None),
             [b'f', b'p'] => parser.function_parameter(),
-            [b'f', b'L'] if parser.peek_at(2).is_ascii_digit() => parser.function_parameter(),
+            [b'f', b'L'] if parser.options.beyond_gnu && parser.peek_at(2).is_ascii_digit() => {
+                parser.function_parameter()
+            }
             [b'u', _] => parser.vendor_expression(),
             _ => parser.coded_expression(),
         });

@@ -27,7 +27,7 @@ impl Parser<'_> {
 
     pub(super) fn template_argument(&mut self) -> Option<Id> {
         // Clang declares the parameter first where overloads could differ in it alone.
-        if self.at_declaration() {
+        if self.options.beyond_gnu && self.at_declaration() {
             self.declaration()?;
         }
         match self.peek() {
