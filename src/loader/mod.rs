@@ -58,6 +58,12 @@ impl Loader {
         self.load_as(path, path)
     }
 
+    /// The folders that ld.so.cache lists for this machine, sorted.
+    pub fn cached_folders(&self, target: Target) -> Vec<PathBuf> {
+        let system = self.systems.get(&self.files, target, None);
+        system.cached_folders().into_iter().map(|folder| self.files.rooted(folder)).collect()
+    }
+
     /// Reads `file`, but names it `stands_at` and takes `$ORIGIN` from there. That need not exist.
     pub fn load_as(&self, file: &Path, stands_at: &Path) -> Result<Process, Refusal> {
         walk::load(self, file, stands_at)

@@ -1,5 +1,6 @@
 //! What is built into one copy of ld.so. Distributions differ, so it is read from that file's strings.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -69,6 +70,11 @@ impl System {
             interpreter,
             interpreter_path,
         }
+    }
+
+    pub fn cached_folders(&self) -> BTreeSet<&Path> {
+        let plain = self.cache.values().flatten().filter(|entry| !entry.is_tuned);
+        plain.filter_map(|entry| as_path(&entry.path).parent()).collect()
     }
 
     /// The cache's best entry for this processor.

@@ -1,0 +1,203 @@
+//! The source line of every symbol in a file. `source_lines` seeks one; this reads them all in one pass.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+use gimli::{AttributeValue, DebuggingInformationEntry, Operation, UnitRef};
+use object::read::elf::FileHeader;
+use object::{Endianness, SectionIndex, elf};
+
+use super::dwarf::{DebugInfo, Layout, Reader};
+use super::elf::{Sections, header, with_class};
+use super::listing::Entry;
+use super::source_lines::{file_path, text};
+use super::symbol::{Binding, Symbol, SymbolKind, read_table};
+use super::{Unreadable, debug_file};
+
+/// A definition can point to its declaration, and that to another. Real chains are two long.
+const MAX_ORIGINS: usize = 8;
+
+#[derive(Clone)]
+pub struct Line {
+    pub path: Arc<PathBuf>,
+    /// Zero where only the file is known.
+    pub number: u64,
+}
+
+#[derive(Default)]
+struct Tables {
+    /// Each row's range of addresses, sorted.
+    rows: Vec<(u64, u64, Line)>,
+    /// The functions and variables that start at each address, with their source names.
+    declarations: HashMap<u64, Vec<(Vec<u8>, Line)>>,
+}
+
+pub struct LineIndex {
+    /// `None` without debug information.
+    layout: Option<Layout>,
+    tables: Tables,
+    /// By symbol index, the first use of each undefined symbol that has a known place.
+    uses: HashMap<u32, Line>,
+}
+
+impl LineIndex {
+    pub fn read(path: &Path, data: &[u8]) -> Option<Self> {
+        let sections = Sections::parse(data).ok()?;
+        let symbols = with_class!(read_symbols(data)).ok()?;
+        let is_split = !sections.is_relocatable && sections.named(".debug_info").is_none();
+        let split = is_split.then(|| debug_file::find(path, &sections)).flatten();
+        let debug = match &split {
+            Some(split) => DebugInfo::load(&Sections::parse(split).ok()?, &[]),
+            None => DebugInfo::load(&sections, &symbols),
+        };
+        let mut tables = Tables::default();
+        if let Some(dwarf) = debug.as_ref().map(DebugInfo::dwarf) {
+            for unit in dwarf.units().map_while(Result::ok).filter_map(|header| dwarf.unit(header).ok()) {
+                tables.add(unit.unit_ref(&dwarf));
+            }
+        }
+        tables.rows.sort_by_key(|row| row.0);
+        let mut index = Self { layout: debug.map(|debug| debug.layout), tables, uses: HashMap::default() };
+        if sections.is_relocatable {
+            index.find_uses(&sections, &symbols);
+        }
+        Some(index)
+    }
+
+    /// Where a defined symbol is declared, or an undefined one is first used.
+    pub fn line_of(&self, entry: &Entry) -> Option<&Line> {
+        if entry.is_undefined() {
+            return self.uses.get(&entry.index);
+        }
+        let section = SectionIndex(entry.section as usize);
+        let address = self.layout.as_ref().filter(|_| section.0 != 0)?.address(section, entry.value);
+        let is_code = matches!(entry.kind, Some(elf::STT_FUNC | elf::STT_GNU_IFUNC));
+        let is_variable = entry.kind == Some(elf::STT_OBJECT);
+        if entry.kind == Some(elf::STT_TLS) || matches!(entry.letter, b'N' | b'n') {
+            return None;
+        }
+        let declared = || self.tables.declarations.get(&address).into_iter().flatten().rev();
+        // A variable's alias takes the variable's line, and a function's the line of its first instruction.
+        let named = declared().find(|(name, _)| (is_code || is_variable) && entry.name.contains_str(name));
+        let declared = named.or_else(|| declared().next().filter(|_| is_variable && entry.size != 0));
+        declared.map(|(_, line)| line).or_else(|| self.tables.row_at(address)).filter(|line| line.number != 0)
+    }
+
+    /// Without a line, nm names the source file that the symbol table gives for the code around a use.
+    fn find_uses(&mut self, sections: &Sections, symbols: &[Symbol]) {
+        let source = symbols.iter().rfind(|symbol| symbol.kind == SymbolKind::File);
+        let source = source.map(|symbol| Line { path: Arc::new(symbol.name.to_path_lossy().into()), number: 0 });
+        let mut first_code = HashMap::default();
+        for symbol in symbols.iter().filter(|symbol| may_be_code(symbol)) {
+            if let Some(section) = symbol.section() {
+                let start = first_code.entry(section).or_insert(symbol.value);
+                *start = symbol.value.min(*start);
+            }
+        }
+        for (at, section) in sections.enumerate() {
+            for relocation in section.relocations.iter() {
+                let is_undefined = symbols.get(relocation.r_sym as usize).is_some_and(|symbol| !symbol.is_defined());
+                if !is_undefined || self.uses.contains_key(&relocation.r_sym) {
+                    continue;
+                }
+                let layout = self.layout.as_ref().filter(|_| section.is_allocated());
+                let row = layout.and_then(|layout| self.tables.row_at(layout.address(at, relocation.r_offset)));
+                let is_in_code = first_code.get(&at).is_some_and(|&start| start <= relocation.r_offset);
+                let line = row.or(source.as_ref().filter(|_| is_in_code));
+                self.uses.extend(line.map(|line| (relocation.r_sym, line.clone())));
+            }
+        }
+    }
+}
+
+fn may_be_code(symbol: &Symbol) -> bool {
+    let is_marker = symbol.binding == Binding::Local && symbol.is_hidden && symbol.size == 0;
+    symbol.kind == SymbolKind::Function || (symbol.kind == SymbolKind::Untyped && !is_marker)
+}
+
+fn read_symbols<Elf: FileHeader<Endian = Endianness>>(data: &[u8]) -> Result<Vec<Symbol<'_>>, Unreadable> {
+    let (header, endian) = header::<Elf>(data)?;
+    Ok(read_table(&header.sections(endian, data)?.symbols(endian, data, elf::SHT_SYMTAB)?, endian)?)
+}
+
+type Unit<'a, 'data> = UnitRef<'a, Reader<'data>>;
+type Node<'data> = DebuggingInformationEntry<Reader<'data>>;
+
+impl Tables {
+    fn row_at(&self, address: u64) -> Option<&Line> {
+        let (_, end, line) = self.rows[..self.rows.partition_point(|row| row.0 <= address)].last()?;
+        (address < *end).then_some(line)
+    }
+
+    /// Keeps what it has read where a unit turns out to be damaged.
+    fn add(&mut self, unit: Unit) -> Option<()> {
+        let mut paths = HashMap::default();
+        let mut line = |file: u64, number: u64| {
+            let path = paths.entry(file).or_insert_with(|| file_path(unit, file).map(Arc::new));
+            Some(Line { path: path.clone()?, number })
+        };
+        let mut rows = unit.line_program.clone()?.rows();
+        let mut previous: Option<gimli::LineRow> = None;
+        while let Some((_, row)) = rows.next_row().ok()? {
+            if let Some(start) = previous.filter(|start| start.address() < row.address()) {
+                let found = line(start.file_index(), start.line().map_or(0, Into::into));
+                self.rows.extend(found.map(|found| (start.address(), row.address(), found)));
+            }
+            previous = (!row.end_sequence()).then_some(*row);
+        }
+
+        let mut nodes = unit.entries();
+        while let Some(node) = nodes.next_dfs().ok()? {
+            let starts = starts_of(unit, node).unwrap_or_default();
+            if !starts.is_empty()
+                && let Some(AttributeValue::FileIndex(file)) = inherited(unit, node, gimli::DW_AT_decl_file)
+                && let Some(number) = inherited(unit, node, gimli::DW_AT_decl_line).and_then(|it| it.udata_value())
+                && let Some(name) = inherited(unit, node, gimli::DW_AT_linkage_name)
+                    .or_else(|| inherited(unit, node, gimli::DW_AT_name))
+                && let Some(declaration) = text(unit, name).zip(line(file, number))
+            {
+                starts.iter().for_each(|&start| self.declarations.entry(start).or_default().push(declaration.clone()));
+            }
+        }
+        Some(())
+    }
+}
+
+/// The address of a variable, or of each piece of a function.
+fn starts_of<'data>(unit: Unit<'_, 'data>, node: &Node<'data>) -> Option<Vec<u64>> {
+    match node.tag() {
+        gimli::DW_TAG_subprogram => {
+            let mut ranges = unit.die_ranges(node).ok()?;
+            Some(std::iter::from_fn(|| Some(ranges.next().ok()??.begin)).collect())
+        }
+        gimli::DW_TAG_variable => {
+            let mut operations = node.attr_value(gimli::DW_AT_location)?.exprloc_value()?.operations(unit.encoding());
+            let address = match operations.next().ok()?? {
+                Operation::Address { address } => address,
+                Operation::AddressIndex { index } => unit.address(index).ok()?,
+                _ => return None,
+            };
+            matches!(operations.next(), Ok(None)).then(|| vec![address])
+        }
+        _ => None,
+    }
+}
+
+/// An attribute of the node, or else of the declaration that it completes.
+fn inherited<'data>(
+    unit: Unit<'_, 'data>,
+    node: &Node<'data>,
+    name: gimli::DwAt,
+) -> Option<AttributeValue<Reader<'data>>> {
+    let origin = |node: &Node<'data>| match node
+        .attr_value(gimli::DW_AT_specification)
+        .or(node.attr_value(gimli::DW_AT_abstract_origin))?
+    {
+        AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
+        _ => None,
+    };
+    let origins = || std::iter::successors(origin(node), origin).take(MAX_ORIGINS).find_map(|it| it.attr_value(name));
+    node.attr_value(name).or_else(origins)
+}

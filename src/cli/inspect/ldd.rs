@@ -1,0 +1,71 @@
+//! `linklens ldd`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::Format;
+use super::output::Output;
+use crate::inspect::ldd::{self, Binding, Options, View};
+use crate::loader::{Loader, Settings};
+
+#[derive(clap::Args)]
+#[command(version, args_override_self = true, infer_long_args = true)]
+pub struct Arguments {
+    /// Programs or shared libraries
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Say why each library was chosen, and where a missing one was sought
+    #[arg(long, group = "view")]
+    tree: bool,
+    /// Say what to copy to another machine, and how old that may be
+    #[arg(long, group = "view")]
+    ship: bool,
+    /// List the direct dependencies that are never used
+    #[arg(short, long, group = "view", conflicts_with = "format")]
+    unused: bool,
+    /// Report the undefined symbols that stop the program from starting
+    #[arg(short, long)]
+    data_relocs: bool,
+    /// Also report undefined functions
+    #[arg(short = 'r', long)]
+    function_relocs: bool,
+    /// Show symbol versions; with --tree, every need and every place tried
+    #[arg(short, long)]
+    verbose: bool,
+    /// Take this folder for /, and ignore LD_LIBRARY_PATH and LD_PRELOAD
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// Use this in place of LD_LIBRARY_PATH
+    #[arg(long, value_name = "DIRS")]
+    library_path: Option<OsString>,
+    /// Text, or JSON with all the views in it
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let view = match () {
+        _ if arguments.format == Format::Json => View::Json,
+        _ if arguments.tree => View::Tree,
+        _ if arguments.ship => View::Ship,
+        _ if arguments.unused => View::Unused,
+        _ => View::List,
+    };
+    let binding = match () {
+        _ if arguments.function_relocs => Binding::All,
+        _ if arguments.data_relocs => Binding::AtStart,
+        _ => Binding::None,
+    };
+    if let Some(root) = &arguments.sysroot {
+        ensure!(root.is_dir(), "the sysroot {} is not a folder", root.display());
+    }
+    let variable = |name| std::env::var_os(name).filter(|_| arguments.sysroot.is_none());
+    let (library_path, preload) = (arguments.library_path.or(variable("LD_LIBRARY_PATH")), variable("LD_PRELOAD"));
+    let loader = Loader::new(Settings { library_path, preload, sysroot: arguments.sysroot });
+    let mut output = Output::start(view == View::Json)?;
+    let options = Options { view, binding, is_verbose: arguments.verbose };
+    ldd::list(&arguments.files, &loader, &options, |page| output.write(page))?;
+    Ok((output.finish()? > 0).into())
+}

@@ -1,0 +1,84 @@
+//! `ldd --format json`: one item for each file, with all that the other views show.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::ship::Shipment;
+use super::{Binding, Options, classic, tree};
+use crate::inspect::Page;
+use crate::loader::binding::Lack;
+use crate::loader::{Attempt, ObjectId, Outcome, Process, Reason, Refusal};
+use crate::names;
+
+pub fn write_error(file: &Path, refusal: &Refusal, page: &mut Page) {
+    page.item(&json!({"file": file.to_string_lossy(), "error": refusal.to_string()}));
+}
+
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Program | Reason::Path => "path",
+        Reason::Interpreter => "loader",
+        Reason::Rpath(_) => "rpath",
+        Reason::LibraryPath => "ld-library-path",
+        Reason::Runpath(_) => "runpath",
+        Reason::Cache => "cache",
+        Reason::SystemFolder => "system",
+    }
+}
+
+fn attempts(attempts: &[Attempt]) -> Value {
+    Value::from_iter(attempts.iter().map(|attempt| {
+        let outcome = match attempt.outcome {
+            Outcome::Absent => "absent",
+            Outcome::OtherMachine(_) => "other-machine",
+            Outcome::RuledOut => "ruled-out",
+            Outcome::Unusable(_) => "unusable",
+        };
+        let detail = Some(tree::outcome_in_words(attempt)).filter(|detail| !detail.is_empty());
+        json!({"path": attempt.path.to_string_lossy(), "reason": reason_name(attempt.reason), "outcome": outcome, "detail": detail})
+    }))
+}
+
+pub fn write(file: &Path, process: &Process, options: &Options, page: &mut Page) {
+    let path = |id: ObjectId| process[id].path.to_string_lossy();
+    let libraries = process.libraries().iter().map(|library| {
+        json!({
+            "name": library.name.to_string(),
+            "path": library.path.to_string_lossy(),
+            "needed_by": library.needed_by.map(path),
+            "reason": reason_name(library.reason),
+            "tried": attempts(&library.passed_over),
+        })
+    });
+    let missing = process.missing.iter().map(|missing| {
+        json!({"name": missing.name.to_string(), "needed_by": path(missing.needed_by), "tried": attempts(&missing.tried)})
+    });
+    let versions = process.missing_versions().into_iter().map(|missing| {
+        json!({
+            "version": missing.version.to_string(),
+            "library": path(missing.library),
+            "needed_by": path(missing.needed_by),
+            "fatal": missing.lack == Lack::Fatal,
+        })
+    });
+    let symbols = classic::undefined_symbols(process, options).into_iter().map(|symbol| {
+        json!({
+            "name": symbol.name.to_string(),
+            "display": names::display(&symbol.name),
+            "version": symbol.version.map(|version| version.to_string()),
+            "needed_by": path(symbol.needed_by),
+            "lazy": symbol.is_lazy,
+        })
+    });
+    page.item(&json!({
+        "file": file.to_string_lossy(),
+        "error": null,
+        "libraries": Value::from_iter(libraries),
+        "missing": Value::from_iter(missing),
+        "missing_loader": process.missing_interpreter.as_ref().map(|path| path.to_string_lossy()),
+        "missing_versions": Value::from_iter(versions),
+        "undefined_symbols": (options.binding != Binding::None).then(|| Value::from_iter(symbols)),
+        "ship": Shipment::of(process),
+    }));
+}

@@ -1,0 +1,153 @@
+//! `ldd --ship`: what must be copied with a program, and how old the other machine may be.
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use crate::inspect::{Page, table};
+use crate::loader::{Object, ObjectId, Process, Reason};
+use crate::names;
+use crate::text::listed;
+
+/// glibc's libraries, which must match the other machine's own loader and so are never copied.
+const GLIBC: [&str; 11] = [
+    "libc.so.6",
+    "libm.so.6",
+    "libmvec.so.1",
+    "libdl.so.2",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libutil.so.1",
+    "libresolv.so.2",
+    "libanl.so.1",
+    "libnsl.so.1",
+    "libBrokenLocale.so.1",
+];
+
+/// Every distribution has these too. A copy that the program finds by a path of its own is shipped.
+const GCC_RUNTIME: [&str; 2] = ["libstdc++.so.6", "libgcc_s.so.1"];
+
+/// The first GCC release with `GLIBCXX_3.4.N`, by N, and with `CXXABI_1.3.N`, from libstdc++'s ABI history.
+const GLIBCXX_RELEASES: [&str; 35] = [
+    "3.4", "3.4.1", "3.4.2", "3.4.3", "4.0", "4.0.1", "4.0.2", "4.0.3", "4.1.1", "4.2", "4.3", "4.4", "4.4.1", "4.4.2",
+    "4.5", "4.6", "4.6.1", "4.7", "4.8", "4.8.3", "4.9", "5.1", "6.1", "7.1", "7.2", "8.1", "9.1", "9.2", "9.3",
+    "11.1", "12.1", "13.1", "13.2", "14.1", "15.1",
+];
+const CXXABI_RELEASES: [&str; 16] =
+    ["3.4", "4.0", "4.3", "4.4", "4.5", "4.6", "4.7", "4.8", "4.9", "5.1", "6.1", "7.1", "9.1", "11.1", "13.1", "14.1"];
+
+#[derive(Serialize)]
+pub struct Shipment {
+    copy: Vec<Parcel>,
+    needs: Vec<Requirement>,
+}
+
+#[derive(Serialize)]
+struct Parcel {
+    name: String,
+    path: String,
+}
+
+/// The newest version that is asked of a part of the base system.
+#[derive(Serialize)]
+struct Requirement {
+    library: &'static str,
+    /// Of glibc, or of GCC. `None` for a version that is newer than our table.
+    release: Option<String>,
+    version: String,
+    needed_by: String,
+    symbols: Vec<String>,
+}
+
+fn is_base(library: &Object) -> bool {
+    let is_among = |names: &[&str]| names.iter().any(|name| library.name == *name);
+    let is_installed = matches!(library.reason, Reason::Cache | Reason::SystemFolder);
+    library.reason == Reason::Interpreter || is_among(&GLIBC) || (is_among(&GCC_RUNTIME) && is_installed)
+}
+
+/// The part of the base system that gives a version, and the first release to have it.
+fn release_of(version: &str) -> Option<(&'static str, Option<&str>)> {
+    let from = |table: &[&'static str], minor: &str| match minor.strip_prefix('.') {
+        Some(number) => table.get(number.parse::<usize>().ok()?).copied(),
+        None => table.first().copied(),
+    };
+    let is_number = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
+    Some(match version.split_once('_')? {
+        ("GLIBC", "ABI_DT_RELR") => ("glibc", Some("2.36")),
+        ("GLIBC", number) if is_number(number) => ("glibc", Some(number)),
+        ("GCC", number) if is_number(number) => ("libgcc_s", Some(number)),
+        ("GLIBCXX", number) => ("libstdc++", from(&GLIBCXX_RELEASES, number.strip_prefix("3.4")?)),
+        ("CXXABI", number) => ("libstdc++", from(&CXXABI_RELEASES, number.strip_prefix("1.3")?)),
+        _ => return None,
+    })
+}
+
+impl Shipment {
+    pub fn of(process: &Process) -> Self {
+        let shipped = || process.ids().filter(|&id| id == ObjectId::PROGRAM || !is_base(&process[id]));
+        let mut asked = Vec::new();
+        for user in shipped() {
+            for need in process[user].dynamic().version_needs().filter(|need| !need.is_weak) {
+                let is_of_base = process.library_named(user, need.library).is_none_or(|id| is_base(&process[id]));
+                let release = need.name.to_str().ok().filter(|_| is_of_base).and_then(release_of);
+                asked.extend(release.map(|(library, release)| (library, release, user, need)));
+            }
+        }
+        let age = |release: Option<&str>| match release {
+            Some(release) => release.split('.').map(|number| number.parse().unwrap_or(0)).collect(),
+            None => vec![u32::MAX],
+        };
+        let needs = ["glibc", "libstdc++", "libgcc_s"].into_iter().filter_map(|part| {
+            let &(library, release, user, need) =
+                asked.iter().rev().filter(|it| it.0 == part).max_by_key(|it| age(it.1))?;
+            let dynamic = process[user].dynamic();
+            let table = dynamic.symbols();
+            let used = dynamic.references().filter_map(|reference| table.get(reference.symbol));
+            let mut symbols: Vec<_> = used.filter(|it| it.version == need.index).map(|it| it.name).collect();
+            symbols.sort_unstable();
+            symbols.dedup();
+            Some(Requirement {
+                library,
+                release: release.map(Into::into),
+                version: need.name.to_str_lossy().into(),
+                needed_by: process[user].name.to_string(),
+                symbols: symbols.iter().map(|name| name.to_str_lossy().into()).collect(),
+            })
+        });
+        let parcel =
+            |id| Parcel { name: process[id].name.to_string(), path: process[id].path.to_string_lossy().into() };
+        Self { copy: shipped().skip(1).map(parcel).collect(), needs: needs.collect() }
+    }
+}
+
+pub fn write(process: &Process, page: &mut Page) {
+    let Shipment { copy, needs } = Shipment::of(process);
+    if !copy.is_empty() {
+        page.line("Copy these with it, under the names on the left:");
+        page.put(&[table("    ", &Vec::from_iter(copy.into_iter().map(|it| [it.name, it.path]))).as_bytes()]);
+    } else if process.missing.is_empty() {
+        page.line("Copy the file alone: it needs only the base system.");
+    }
+    if !process.missing.is_empty() {
+        page.line("These are missing even here, so the lists are incomplete (--tree says where they were sought):");
+        let rows =
+            process.missing.iter().map(|it| [it.name.to_string(), format!("needed by {}", process[it.needed_by].name)]);
+        page.put(&[table("    ", &rows.collect::<Vec<_>>()).as_bytes()]);
+        page.failures += 1;
+    }
+    let target = process[ObjectId::PROGRAM].dynamic().layout.target;
+    page.line(format!(
+        "The other machine must run Linux on {target}{}",
+        if needs.is_empty() { "." } else { ", with at least:" }
+    ));
+    let rows = needs.iter().map(|need| {
+        let what = match (need.library, &need.release) {
+            ("glibc", Some(release)) => format!("glibc {release}"),
+            (library, Some(release)) => format!("{library} from GCC {release}"),
+            (library, None) => format!("{library} with {}", need.version),
+        };
+        let symbols = listed(need.symbols.iter().map(|name| names::display(name.as_bytes())), 2);
+        let detail = if symbols.is_empty() { symbols } else { format!(", for {symbols}") };
+        [what, format!("{} needs {}{detail}", need.needed_by, need.version)]
+    });
+    page.put(&[table("    ", &rows.collect::<Vec<_>>()).as_bytes()]);
+}

@@ -1,0 +1,109 @@
+//! Holds `linklens ldd` to the real ldd, and tests what it adds. The search's rules are tested in `src/loader`.
+
+mod common;
+
+use common::{Build, LINKLENS};
+
+/// Removes what only a run can tell.
+const TIDY: &str = r"sed -E -e '/linux-(vdso|gate)/d' -e 's/ \(0x[0-9a-f]+\)$//'";
+
+fn same(build: &Build, arguments: &str) {
+    let run = |ldd: &str| build.step(&format!("{{ {ldd} {arguments}; echo exit $?; }} 2>&1 | {TIDY}")).stdout;
+    let (theirs, ours) = (run("ldd"), run(&format!("'{LINKLENS}' ldd")));
+    let difference = theirs.lines().zip(ours.lines()).find(|(theirs, ours)| theirs != ours);
+    assert!(theirs == ours, "ldd {arguments}: theirs, then ours: {difference:#?}");
+}
+
+/// `app` needs liba, which needs libb. Both lie in `lib`, where only the program's RUNPATH points.
+fn broken_build() -> Build {
+    let build = Build::new([
+        ("b.c", "int count; int b() { return 0; }"),
+        ("a.c", "extern int count; int b(); int a() { return b() + count; }"),
+        ("main.cc", "#include <iostream>\nextern \"C\" int a(); int main() { std::cout << a(); }"),
+    ]);
+    build.step(
+        "mkdir lib && gcc -shared -fPIC b.c -o lib/libb.so && gcc -shared -fPIC a.c -Llib -lb -o lib/liba.so &&
+         g++ main.cc -o app -Llib -la -Wl,--no-as-needed -lz -Wl,-rpath-link,lib,--enable-new-dtags,-rpath,'$ORIGIN/lib'",
+    );
+    build
+}
+
+#[test]
+fn every_installed_program() {
+    let build = Build::empty();
+    // Behind a link, ldd takes $ORIGIN from another folder than a real run does.
+    build.step("find -L /usr/bin -maxdepth 1 -type f -readable -exec realpath {} + | sort -u > programs");
+    assert!(build.step("cat programs").stdout.lines().count() > 200);
+    same(&build, "$(cat programs)");
+}
+
+#[test]
+fn flags_and_refusals() {
+    let build = broken_build();
+    build.step(
+        "gcc -c b.c && gcc -shared -nostdlib b.c -o bare.so && echo 'int main() {}' | gcc -static -xc - -o fixed",
+    );
+    for flags in ["", "-d", "-r", "-v", "-u", "--verbose -r"] {
+        same(&build, &format!("{flags} app"));
+        same(&build, &format!("{flags} lib/liba.so /usr/bin/ld.gold"));
+    }
+    for file in ["bare.so", "fixed", "b.o", "b.c", "nothing", "app nothing"] {
+        same(&build, file);
+    }
+}
+
+#[test]
+fn a_library_that_is_too_old() {
+    let build = Build::new([("a.c", "int a() { return 0; }"), ("main.c", "int a(); int main() { return a(); }")]);
+    let library =
+        |version| format!("echo '{version} {{a;}};' > map; gcc -shared a.c -o liba.so -Wl,--version-script=map");
+    build.step(&format!("{}; gcc main.c -L. -la -Wl,-rpath,$PWD -o app; {}", library("V2"), library("V1")));
+    same(&build, "-r -v app");
+    assert_eq!(build.linklens("ldd --format json app").json()["files"][0]["missing_versions"][0]["version"], "V2");
+}
+
+#[test]
+fn a_link_to_a_program_finds_what_a_run_finds() {
+    let build = broken_build();
+    build.step("gcc -shared -fPIC a.c b.c -o lib/liba.so && mkdir bin && ln -s ../app bin/app && bin/app");
+    let done = build.step(&format!("ln -s '{LINKLENS}' ldd; ./ldd bin/app"));
+    assert!(done.stdout.contains("/build/lib/liba.so\n"), "{done}");
+}
+
+#[test]
+fn the_tree_says_why_and_where() {
+    let build = broken_build();
+    let done = build.linklens("ldd --tree app");
+    let expected =
+        ["[RUNPATH of ./app]", "│   └── libb.so => not found", "tried /usr/lib/libb.so", "lib/libb.so exists"];
+    assert!(done.status == 1 && expected.iter().all(|text| done.stdout.contains(text)), "{done}");
+    let report = build.linklens("ldd --format json -r app").json();
+    assert_eq!(report["schema"], 1);
+    assert_eq!(report["files"][0]["missing"][0]["name"], "libb.so");
+    assert_eq!(report["files"][0]["undefined_symbols"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn what_ship_lists_is_enough_to_run() {
+    let build = broken_build();
+    let report = build.linklens("ldd --ship --library-path lib --format json app").json();
+    let ship = &report["files"][0]["ship"];
+    let copies = ship["copy"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(copies.iter().map(|copy| &copy["name"])), ["liba.so", "libz.so.1", "libb.so"]);
+    let paths: Vec<_> = copies.iter().map(|copy| copy["path"].as_str().unwrap()).collect();
+    build.step(&format!("mkdir away && cp app {} away && LD_LIBRARY_PATH=away away/app", paths.join(" ")));
+    let newest =
+        build.step(&format!("objdump -p app {} | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1", paths.join(" ")));
+    assert_eq!(ship["needs"][0]["version"], newest.stdout.trim());
+    assert!(build.linklens("ldd --ship --library-path lib app").stdout.contains("libstdc++ from GCC"));
+}
+
+#[test]
+fn a_foreign_program_under_its_sysroot() {
+    let build = Build::new([("main.c", "int main() {}")]);
+    build.step("aarch64-linux-gnu-gcc main.c -o app");
+    let done = build.linklens("ldd -r --sysroot /usr/aarch64-linux-gnu app");
+    let expected =
+        "\tlibc.so.6 => /usr/aarch64-linux-gnu/lib/libc.so.6\n\t/usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1\n";
+    assert_eq!(done.stdout, expected);
+}
