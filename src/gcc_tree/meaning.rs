@@ -90,6 +90,11 @@ impl<'dump> Function<'dump> {
         self.root().kind() == "function_decl"
     }
 
+    /// True for the graph of `-fdump-lang-raw`, where declarations are chained and have their bodies.
+    pub fn is_whole_file(self) -> bool {
+        self.root().kind() == "namespace_decl"
+    }
+
     /// The two parts of `;; Function NAME (SYMBOL)`.
     fn heading(self) -> Option<(&'dump [u8], &'dump [u8])> {
         let line = self.header().lines().rev().find_map(|line| line.strip_prefix(b";; Function "))?.trim_ascii_end();

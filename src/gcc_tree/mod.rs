@@ -21,7 +21,6 @@ use std::ops::Range;
 
 use bstr::{BStr, ByteSlice};
 
-pub use meaning::Position;
 pub use read::{MOST_BYTES, Stop};
 
 /// Only lists have more fields than this, so a look-up by key need read no further.
@@ -92,6 +91,11 @@ impl<'dump> Function<'dump> {
 
     pub fn is_whole(self) -> bool {
         self.graph.is_whole
+    }
+
+    /// Tells the graphs of one dump apart.
+    pub fn key(self) -> usize {
+        self.graph.nodes.start
     }
 
     fn header(self) -> &'dump [u8] {
