@@ -1,6 +1,7 @@
 //! linklens says why a C, C++ or Fortran link failed, and hands over a command proved to work.
 //! `docs/architecture.md` maps the modules.
 
+mod abi;
 mod binary;
 mod cli;
 mod diagnose;

@@ -4,45 +4,51 @@
 //! starts at zero. So the sections are laid end to end, and each value is relocated as it is read.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
-use gimli::{EndianSlice, RelocateReader, RunTimeEndian};
-use object::{Endianness, SectionIndex};
+use gimli::{EndianSlice, RelocateReader, RunTimeEndian, SectionId, UnitHeader};
+use object::{Endianness, SectionIndex, elf};
 
 use super::elf::{Relocations, Section, Sections};
 use super::symbol::Symbol;
 
-pub type Reader<'a> = RelocateReader<EndianSlice<'a, RunTimeEndian>, &'a Relocator>;
+pub type Reader<'a> = RelocateReader<EndianSlice<'a, RunTimeEndian>, &'a Relocator<'a>>;
 
-/// The relocated values of one debug section, sorted by offset.
+/// The sections that we read. The others are never uncompressed.
+const USED: [SectionId; 12] = {
+    use SectionId::*;
+    [DebugInfo, DebugTypes, DebugAbbrev, DebugStr, DebugStrOffsets, DebugAddr, DebugLine, DebugLineStr, DebugRanges, DebugRngLists, DebugLoc, DebugLocLists]
+};
+
 #[derive(Debug, Default)]
-pub struct Relocator {
-    values: Vec<(usize, u64)>,
-    adds_stored_value: bool,
+pub struct Relocator<'data> {
+    relocations: Option<Relocations<'data>>,
+    symbol_addresses: Arc<[u64]>,
+    /// The relocated values by offset, made when the section is first read.
+    values: OnceLock<Vec<(usize, u64)>>,
 }
 
-impl Relocator {
-    fn new(relocations: Relocations, symbols: &[Symbol], layout: &Layout) -> Self {
-        let mut values: Vec<_> = (relocations.iter())
-            .filter_map(|relocation| {
-                let symbol = symbols.get(relocation.r_sym as usize)?;
-                let start = symbol.section().map_or(0, |index| layout.address(index, symbol.value));
-                Some((relocation.r_offset as usize, start.wrapping_add_signed(relocation.r_addend)))
-            })
-            .collect();
-        values.sort_by_key(|&(offset, _)| offset);
-        Self { values, adds_stored_value: !relocations.has_addends }
-    }
-
+impl Relocator<'_> {
     fn relocate(&self, offset: usize, stored: u64) -> u64 {
-        match self.values.binary_search_by_key(&offset, |&(offset, _)| offset) {
-            Ok(at) if self.adds_stored_value => self.values[at].1.wrapping_add(stored),
-            Ok(at) => self.values[at].1,
+        let Some(relocations) = self.relocations else { return stored };
+        let values = self.values.get_or_init(|| {
+            let mut values = Vec::with_capacity(relocations.len());
+            values.extend(relocations.iter().filter_map(|relocation| {
+                let start = self.symbol_addresses.get(relocation.r_sym as usize)?;
+                Some((relocation.r_offset as usize, start.wrapping_add_signed(relocation.r_addend)))
+            }));
+            values.sort_by_key(|&(offset, _)| offset);
+            values
+        });
+        match values.binary_search_by_key(&offset, |&(offset, _)| offset) {
+            Ok(at) if relocations.has_addends => values[at].1,
+            Ok(at) => values[at].1.wrapping_add(stored),
             Err(_) => stored,
         }
     }
 }
 
-impl gimli::Relocate for &Relocator {
+impl gimli::Relocate for &Relocator<'_> {
     fn relocate_address(&self, offset: usize, value: u64) -> gimli::Result<u64> {
         Ok(self.relocate(offset, value))
     }
@@ -78,37 +84,70 @@ impl Layout {
     }
 }
 
+type Loaded<'data> = (Cow<'data, [u8]>, Relocator<'data>);
+
 pub struct DebugInfo<'data> {
-    sections: gimli::DwarfSections<(Cow<'data, [u8]>, Relocator)>,
+    sections: gimli::DwarfSections<Loaded<'data>>,
+    /// `-fdebug-types-section` gives each type a section of its own, with the name of the main one.
+    more_units: Vec<(SectionId, Loaded<'data>)>,
     endian: RunTimeEndian,
     pub layout: Layout,
 }
 
 impl<'data> DebugInfo<'data> {
-    /// `symbols` is the file's whole symbol table. Gives `None` for a file built without `-g`.
+    /// `symbols` is an object's whole symbol table. Gives `None` for a file built without `-g`.
     pub fn load(sections: &Sections<'data>, symbols: &[Symbol]) -> Option<Self> {
-        sections.named(".debug_info")?;
+        Self::load_named(sections, symbols, |id| Some(id.name()))
+    }
+
+    /// The contents of a `.dwo` file.
+    pub fn load_split(sections: &Sections<'data>) -> Option<Self> {
+        Self::load_named(sections, &[], SectionId::dwo_name)
+    }
+
+    fn load_named(sections: &Sections<'data>, symbols: &[Symbol], name_of: fn(SectionId) -> Option<&'static str>) -> Option<Self> {
+        sections.named(name_of(SectionId::DebugInfo)?).filter(|section| section.kind != elf::SHT_NOBITS)?;
         let layout = Layout::new(sections);
-        let load = |id: gimli::SectionId| {
-            // Type units have sections of the same name, each in a group.
-            let is_main = |section: &&Section| {
-                section.name == id.name().as_bytes() && !section.flags.contains(object::elf::SHF_GROUP)
-            };
-            let Some(section) = sections.list.iter().find(is_main) else {
-                return Ok(Default::default());
-            };
-            let contents = section.contents().ok_or(())?;
-            Ok::<_, ()>((contents, Relocator::new(section.relocations, symbols, &layout)))
-        };
+        let address = |symbol: &Symbol| symbol.section().map_or(0, |index| layout.address(index, symbol.value));
+        let symbol_addresses: Arc<[u64]> = symbols.iter().map(address).collect();
+        let mut found = Vec::new();
+        for section in sections.list.iter().filter(|section| section.name.starts_with(b".debug_")) {
+            let Some(id) = USED.into_iter().find(|&id| name_of(id).is_some_and(|name| name.as_bytes() == section.name)) else { continue };
+            let relocations = Some(section.relocations).filter(|table| sections.is_relocatable && table.len() > 0);
+            let relocator = Relocator { relocations, symbol_addresses: symbol_addresses.clone(), values: OnceLock::new() };
+            found.push((section.flags.contains(elf::SHF_GROUP), id, (section.contents()?, relocator)));
+        }
+        let main = gimli::DwarfSections::load(|id| {
+            let at = found.iter().rposition(|(is_in_group, other, _)| *other == id && !is_in_group);
+            Ok::<_, ()>(at.map(|at| found.remove(at).2).unwrap_or_default())
+        });
         let endian = match sections.target.endian {
             Endianness::Little => RunTimeEndian::Little,
             Endianness::Big => RunTimeEndian::Big,
         };
-        Some(Self { sections: gimli::DwarfSections::load(load).ok()?, endian, layout })
+        let more_units = found.into_iter().map(|(_, id, loaded)| (id, loaded)).collect();
+        Some(Self { sections: main.ok()?, more_units, endian, layout })
+    }
+
+    fn reader<'a>(&self, (contents, relocator): &'a Loaded<'data>) -> Reader<'a> {
+        RelocateReader::new(EndianSlice::new(contents, self.endian), relocator)
     }
 
     pub fn dwarf(&self) -> gimli::Dwarf<Reader<'_>> {
-        self.sections
-            .borrow(|(contents, relocator)| RelocateReader::new(EndianSlice::new(contents, self.endian), relocator))
+        self.sections.borrow(|loaded| self.reader(loaded))
+    }
+
+    /// Every unit, those of the main section first and in order.
+    pub fn unit_headers(&self) -> Vec<UnitHeader<Reader<'_>>> {
+        let dwarf = self.dwarf();
+        let mut headers: Vec<_> = dwarf.units().map_while(Result::ok).chain(dwarf.type_units().map_while(Result::ok)).collect();
+        for (id, loaded) in &self.more_units {
+            match id {
+                SectionId::DebugInfo => headers.extend(gimli::DebugInfo::from(self.reader(loaded)).units().map_while(Result::ok)),
+                SectionId::DebugTypes => headers.extend(gimli::DebugTypes::from(self.reader(loaded)).units().map_while(Result::ok)),
+                _ => {}
+            }
+        }
+        headers
     }
 }

@@ -24,29 +24,47 @@ pub struct SharedObject<'data> {
 
 impl<'data> SharedObject<'data> {
     pub fn parse(data: &'data [u8]) -> Result<Self, Unreadable> {
-        with_class!(read(data))
+        with_class!(read(data, false))
     }
 
     pub fn exports(&self) -> impl Iterator<Item = &Symbol<'data>> {
         self.symbols.iter().filter(|symbol| symbol.is_offered() && !symbol.is_hidden)
     }
 
+    /// A program or a library, for checking what is inside it. Hidden and unexported definitions
+    /// count too, and a variable that a program only holds a copy of counts as undefined.
+    pub fn parse_whole(data: &'data [u8]) -> Result<Self, Unreadable> {
+        let mut file = with_class!(read(data, true))?;
+        if let Ok(layout) = super::dynamic::Layout::parse(data) {
+            for copied in super::dynamic::Dynamic::new(&layout, data).references().filter(|reference| reference.is_copy) {
+                file.symbols.get_mut(copied.symbol).into_iter().for_each(|symbol| symbol.place = super::symbol::Place::Undefined);
+            }
+        }
+        let dynamic: foldhash::HashSet<_> = file.symbols.iter().map(|symbol| symbol.name).collect();
+        let mut others = file.full_symbols();
+        others.retain(|symbol| symbol.is_offered() && !dynamic.contains(symbol.name));
+        file.symbols.extend(others.into_iter().map(|symbol| Symbol { is_hidden: false, ..symbol }));
+        Ok(file)
+    }
+
     /// What the library defines and keeps to itself. A stripped library tells nothing.
     pub fn private_symbols(&self) -> Vec<Symbol<'data>> {
-        fn read<'data, Elf: FileHeader<Endian = Endianness>>(
-            data: &'data [u8],
-        ) -> Result<Vec<Symbol<'data>>, Unreadable> {
+        let mut symbols = self.full_symbols();
+        symbols.retain(|symbol| symbol.is_defined() && symbol.binding == Binding::Local);
+        symbols
+    }
+
+    fn full_symbols(&self) -> Vec<Symbol<'data>> {
+        fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8]) -> Result<Vec<Symbol<'data>>, Unreadable> {
             let (header, endian) = header::<Elf>(data)?;
             let table = header.sections(endian, data)?.symbols(endian, data, elf::SHT_SYMTAB)?;
             Ok(read_table(&table, endian)?)
         }
-        let mut symbols = with_class!(read(self.data)).unwrap_or_default();
-        symbols.retain(|symbol| symbol.is_defined() && symbol.binding == Binding::Local);
-        symbols
+        with_class!(read(self.data)).unwrap_or_default()
     }
 }
 
-fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8]) -> Result<SharedObject<'data>, Unreadable> {
+fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8], takes_program: bool) -> Result<SharedObject<'data>, Unreadable> {
     let (header, endian) = header::<Elf>(data)?;
     let sections = header.sections(endian, data)?;
     let mut library = SharedObject {
@@ -67,7 +85,7 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8]) -> Resul
             elf::DT_NEEDED => library.dependencies.push(dynamic.string(entry)?),
             elf::DT_RPATH => rpath = Some(dynamic.string(entry)?),
             elf::DT_RUNPATH => runpath = Some(dynamic.string(entry)?),
-            elf::DT_FLAGS_1 if entry.val & elf::DF_1_PIE.0 != 0 => return Err(Unreadable::Program),
+            elf::DT_FLAGS_1 if !takes_program && entry.val & elf::DF_1_PIE.0 != 0 => return Err(Unreadable::Program),
             _ => {}
         }
     }

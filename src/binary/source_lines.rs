@@ -88,7 +88,7 @@ fn line_of_variable(unit: Unit, name: &[u8]) -> Option<SourceLine> {
     None
 }
 
-fn file_path(unit: Unit, index: u64) -> Option<PathBuf> {
+pub fn file_path(unit: Unit, index: u64) -> Option<PathBuf> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(index)?;
     let compile_folder = unit.comp_dir.as_ref().and_then(|folder| Some(folder.to_slice().ok()?.into_owned()));

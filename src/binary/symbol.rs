@@ -45,6 +45,10 @@ pub struct Symbol<'data> {
     pub kind: SymbolKind,
     /// Hidden or internal visibility: not to be seen outside the file being linked.
     pub is_hidden: bool,
+    /// An ifunc: its address is that of a resolver, which picks the real function.
+    pub is_indirect: bool,
+    /// False in LTO code, whose tables do not tell every kind of symbol apart.
+    pub is_typed: bool,
     pub value: u64,
     pub size: u64,
 }
@@ -53,7 +57,7 @@ impl<'data> Symbol<'data> {
     pub fn new(spelling: &'data [u8], binding: Binding, place: Place) -> Self {
         let (name, version, is_default) = split_version(spelling);
         let kind = SymbolKind::Untyped;
-        Self { name, version, is_default, binding, place, kind, is_hidden: false, value: 0, size: 0 }
+        Self { name, version, is_default, binding, place, kind, is_hidden: false, is_indirect: false, is_typed: false, value: 0, size: 0 }
     }
 
     pub fn is_defined(&self) -> bool {
@@ -129,6 +133,8 @@ fn read_entry<'data, Elf: FileHeader<Endian = Endianness>>(
     let mut symbol = Symbol {
         kind,
         is_hidden: matches!(raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
+        is_typed: true,
+        is_indirect: raw.st_type() == elf::STT_GNU_IFUNC,
         value: raw.st_value(endian).into(),
         size: raw.st_size(endian).into(),
         ..Symbol::new(b"", binding, place)

@@ -27,9 +27,6 @@ pub struct Arguments {
     /// Print the linker's own message too, in full
     #[arg(long)]
     show_linker: bool,
-    /// Print how long each step took, and the peak memory
-    #[arg(long)]
-    timings: bool,
     /// The link command, as you would type it
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -50,10 +47,10 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut report = Report::new(command.is_some() && first.status == 0);
     let mut status = first.status;
 
-    let failed = command.filter(|_| first.has_started && first.status != 0);
-    let diagnosis = failed.as_ref().and_then(|command| diagnose_safely(command, &first.said));
+    let command = command.filter(|_| first.has_started);
+    let diagnosis = command.as_ref().and_then(|command| diagnose_safely(arguments, command, &first));
     let mut fix = None;
-    match failed.zip(diagnosis) {
+    match command.zip(diagnosis) {
         None => pass_on(&first.said),
         Some((command, diagnosis)) => {
             fix = diagnosis.fix.as_ref().map(Command::words);
@@ -66,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
             });
             report.command =
                 [shell::join(&command.head())].into_iter().chain(command.args.iter().map(|arg| arg.text())).collect();
-            let shows_all = arguments.show_linker || report.findings.is_empty();
+            let shows_all = report.linked || arguments.show_linker || report.findings.is_empty();
             pass_on(if shows_all {
                 &first.said
             } else if command.sources().next().is_some() {
@@ -88,9 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     } else if status == 0 && arguments.reporting.denies(&report) {
         status = 1;
     }
-    if arguments.timings {
-        print_timings();
-    }
+    arguments.reporting.print_timings();
     Ok(status)
 }
 
@@ -120,21 +115,16 @@ fn execute(arguments: &Arguments, words: &[BString], holds_back_errors: bool) ->
 }
 
 /// Whatever goes wrong in here, the user still gets the linker's message and status.
-fn diagnose_safely(command: &Command, said: &[u8]) -> Option<Diagnosis> {
-    let outcome = std::panic::catch_unwind(|| diagnose::failed_link(command, said)).ok()?;
-    outcome.inspect_err(complain).ok()?
+fn diagnose_safely(arguments: &Arguments, command: &Command, link: &Finished) -> Option<Diagnosis> {
+    let diagnose = || match link.status {
+        0 => diagnose::silent::passed_link(command, &arguments.reporting.preferences()).map(Some),
+        _ => diagnose::failed_link(command, &link.said, &arguments.reporting.preferences()),
+    };
+    std::panic::catch_unwind(diagnose).ok()?.inspect_err(complain).ok()?
 }
 
 fn pass_on(said: &[u8]) {
     _ = std::io::stderr().write_all(said);
 }
 
-fn print_timings() {
-    for timing in progress::timings() {
-        say(format!("timing: {:>9.1} ms {:>3}x {}\n", timing.total.as_secs_f64() * 1e3, timing.count, timing.step));
-    }
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-        say(format!("peak memory, without the tools: {}\n", peak.trim()));
-    }
-}
+

@@ -1,5 +1,6 @@
 //! The command line: arguments in, output and an exit status out.
 
+mod check;
 mod explain;
 mod link;
 mod reporting;
@@ -23,8 +24,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Run a link; if it fails, say why and give a command that works
+    /// Run a link: say why it fails and give a command that works, or check what it has bound
     Link(link::Arguments),
+    /// Find the faults that link silently, in objects, libraries and programs
+    Check(check::Arguments),
     /// Explain a cause, or list them all
     Explain(explain::Arguments),
 }
@@ -32,6 +35,7 @@ enum Action {
 pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().action {
         Action::Link(arguments) => link::run(&arguments),
+        Action::Check(arguments) => check::run(&arguments),
         Action::Explain(arguments) => explain::run(&arguments),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {

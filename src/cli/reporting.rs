@@ -44,9 +44,33 @@ pub struct Options {
     allow: Vec<Allowance>,
     #[arg(long, default_value = "text", ignore_case = true)]
     pub format: Format,
+    /// Look for separate debug files here, before /usr/lib/debug
+    #[arg(long, value_name = "FOLDER")]
+    debug_dir: Vec<std::path::PathBuf>,
+    /// Print how long each step took, and the peak memory
+    #[arg(long)]
+    timings: bool,
 }
 
 impl Options {
+    pub fn preferences(&self) -> crate::diagnose::Preferences<'_> {
+        let debug_roots = self.debug_dir.iter().cloned().chain(["/usr/lib/debug".into()]).collect();
+        crate::diagnose::Preferences { is_allowed: Box::new(|finding| self.is_allowed(finding)), debug_roots }
+    }
+
+    pub fn print_timings(&self) {
+        if !self.timings {
+            return;
+        }
+        for timing in crate::progress::timings() {
+            say(format!("timing: {:>9.1} ms {:>3}x {}\n", timing.total.as_secs_f64() * 1e3, timing.count, timing.step));
+        }
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+            say(format!("peak memory, without the tools: {}\n", peak.trim()));
+        }
+    }
+
     pub fn is_allowed(&self, finding: &Finding) -> bool {
         let allowances = || self.allow.iter().filter(|allowance| allowance.cause.name == finding.cause.name);
         let names = |symbol: &SymbolName, allowed: &str| {

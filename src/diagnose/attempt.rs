@@ -25,6 +25,8 @@ pub struct Attempt<'data> {
     pub inputs: Inputs<'data>,
     /// What the linker does with the line as it stands.
     pub actual: Outcome<'data>,
+    /// There is no command: `check` has been given files.
+    pub is_of_files: bool,
     /// What it would do if order did not matter, where that can differ.
     reordered: Option<Outcome<'data>>,
 }
@@ -38,10 +40,15 @@ impl<'data> Attempt<'data> {
         };
         let (actual, reordered) = progress::step("replaying the link", || {
             let actual = replay(false);
-            let reordered = (line.reads_archives_once && !actual.unresolved.is_empty()).then(|| replay(true));
+            let reordered = (line.reads_archives_once && !bench.is_checking && !actual.unresolved.is_empty()).then(|| replay(true));
             (actual, reordered)
         });
-        Ok(Self { command, line, inputs, actual, reordered })
+        Ok(Self { command, line, inputs, actual, reordered, is_of_files: false })
+    }
+
+    pub fn of_files(bench: &Workbench<'data>, command: Command, line: Line, inputs: Inputs<'data>) -> Self {
+        let resolution = progress::step("replaying the link", || Resolution::new(&line, &inputs, bench.files, Assumptions::default()));
+        Self { command, line, inputs, actual: Outcome { resolution, unresolved: Vec::new() }, reordered: None, is_of_files: true }
     }
 
     fn best(&self) -> &Outcome<'data> {

@@ -58,16 +58,25 @@ pub struct Case<'inquiry, 'bench, 'data> {
 
 impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
     pub fn open(inquiry: &'inquiry mut Inquiry<'bench, 'data>) -> Option<Self> {
-        let attempt = match Attempt::new(inquiry.bench, inquiry.command.clone(), &[]) {
-            Ok(attempt) => Rc::new(attempt),
+        match Attempt::new(inquiry.bench, inquiry.command.clone(), &[]) {
+            Ok(attempt) => {
+                let mut case = Self::of(inquiry, attempt);
+                if !case.inquiry.is_changed && case.inquiry.messages.line_count > 0 {
+                    case.reconcile();
+                }
+                Some(case)
+            }
             Err(obstacle) => {
                 inquiry.note_unchecked(inquiry.command.program.clone(), obstacle);
-                return None;
+                None
             }
-        };
-        let mut case = Self {
+        }
+    }
+
+    pub fn of(inquiry: &'inquiry mut Inquiry<'bench, 'data>, attempt: Attempt<'data>) -> Self {
+        Self {
             inquiry,
-            attempt,
+            attempt: Rc::new(attempt),
             revision: 0,
             added_for: HashMap::default(),
             name_indexes: NameIndexes::default(),
@@ -75,11 +84,15 @@ impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
             lto_needs: Vec::new(),
             packages: OnceCell::new(),
             catalog: OnceCell::new(),
-        };
-        if !case.inquiry.is_changed {
-            case.reconcile();
         }
-        Some(case)
+    }
+
+    /// For a link that works: the command with one more change, if its replay still links.
+    pub fn amending(&self, change: impl FnOnce(&mut Command)) -> Option<Command> {
+        let mut command = Some(self.inquiry.command.clone()).filter(|_| !self.attempt.is_of_files)?;
+        change(&mut command);
+        let attempt = self.replay(command)?;
+        (self.is_no_worse(&attempt) && attempt.actual.unresolved.len() <= self.attempt.actual.unresolved.len()).then_some(attempt.command)
     }
 
     /// Where the replay and the linker disagree on what is undefined, the linker is right.

@@ -28,11 +28,12 @@ pub struct Inquiry<'bench, 'data> {
     /// How many of the findings are older than the messages.
     pub findings_before_trial: usize,
     pub unchecked: Vec<Unchecked>,
+    is_allowed: &'bench dyn Fn(&Finding) -> bool,
     build: OnceCell<BuildFolder>,
 }
 
 impl<'bench, 'data> Inquiry<'bench, 'data> {
-    pub fn new(bench: &'bench Workbench<'data>, command: &Command, messages: Messages) -> Self {
+    pub fn new(bench: &'bench Workbench<'data>, command: &Command, messages: Messages, preferences: &'bench super::Preferences) -> Self {
         Self {
             bench,
             typed: command.clone(),
@@ -43,6 +44,7 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
             findings: Vec::new(),
             findings_before_trial: 0,
             unchecked: Vec::new(),
+            is_allowed: &preferences.is_allowed,
             build: OnceCell::new(),
         }
     }
@@ -73,6 +75,13 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
         self.report(finding, repaired.is_some());
         if let Some(command) = repaired {
             self.change_to(command);
+        }
+    }
+
+    /// Records a fault of a link that works. Its repair need not wait for those of the others.
+    pub fn warn(&mut self, finding: Finding, repaired: Option<Command>) {
+        if !(self.is_allowed)(&finding) {
+            self.report_with(finding, repaired);
         }
     }
 

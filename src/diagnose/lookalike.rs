@@ -125,7 +125,7 @@ fn index_names<'data>(input: &Input<'data>, files: &'data Files<'data>) -> NameI
     index
 }
 
-fn holder_in<'data>(
+pub fn holder_in<'data>(
     input: &Input<'data>,
     member: Option<MemberOffset>,
     files: &'data Files<'data>,

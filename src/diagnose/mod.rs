@@ -5,7 +5,11 @@
 //! that hide behind one another come out in one run. A trial link then judges the result.
 
 mod attempt;
+mod bindings;
 mod case;
+mod comparison;
+mod left_out;
+pub mod silent;
 pub mod causes;
 mod evidence;
 mod inquiry;
@@ -28,6 +32,13 @@ use inquiry::Inquiry;
 /// A trial can bring out a fault that only a linker sees, and so lead to another.
 const MAX_TRIALS: usize = 4;
 
+pub struct Preferences<'a> {
+    /// Picks the findings that the user has accepted. They are left out, and so are their repairs.
+    pub is_allowed: Box<dyn Fn(&Finding) -> bool + 'a>,
+    /// Where separate debug files are sought.
+    pub debug_roots: Vec<std::path::PathBuf>,
+}
+
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// A command that linked in a trial.
@@ -36,15 +47,15 @@ pub struct Diagnosis {
 }
 
 /// `output` is what the failed command printed. Gives `None` if it failed before the link.
-pub fn failed_link(command: &Command, output: &[u8]) -> Result<Option<Diagnosis>> {
+pub fn failed_link(command: &Command, output: &[u8], preferences: &Preferences) -> Result<Option<Diagnosis>> {
     let store = Store::default();
     let files = Files::new(&store);
     let bench = Workbench::new(&files)?;
     let messages = progress::step("reading the linker's messages", || Messages::parse(output));
-    let mut inquiry = Inquiry::new(&bench, command, messages);
+    let mut inquiry = Inquiry::new(&bench, command, messages, preferences);
     if is_translated() && command.sources().all(|(_, source)| source != "-") {
         inquiry.messages =
-            Messages::parse(&progress::step("linking again in English", || bench.scratch.link(command))?.stderr);
+            Messages::parse(&progress::step("linking again in English", || bench.scratch.link(command))?.said);
     }
 
     for _ in 0..MAX_TRIALS {
@@ -53,14 +64,15 @@ pub fn failed_link(command: &Command, output: &[u8]) -> Result<Option<Diagnosis>
             break;
         }
         let trial = progress::step("trying the fix", || bench.scratch.link(&inquiry.command))?;
-        if trial.status.success() {
+        if let Some(program) = trial.output {
+            repair::run_path::cover_added_libraries(&mut inquiry, &program)?;
             return Ok(Some(Diagnosis {
                 fix: Some(inquiry.command),
                 findings: inquiry.findings,
                 unchecked: inquiry.unchecked,
             }));
         }
-        inquiry.continue_with(Messages::parse(&trial.stderr));
+        inquiry.continue_with(Messages::parse(&trial.said));
     }
     if inquiry.findings.is_empty()
         && !inquiry.messages.linker_ran

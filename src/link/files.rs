@@ -33,6 +33,16 @@ impl<'data> Files<'data> {
         parsed.as_ref().map_err(Clone::clone)
     }
 
+    /// Also takes a program, and gives a linked file with all its global symbols, exported or not.
+    pub fn open_linked(&'data self, path: &Path) -> Result<&'data Contents<'data>, Unreadable> {
+        let data = self.bytes(path)?;
+        let is_linked = crate::binary::Format::of(data) == crate::binary::Format::Elf && crate::binary::elf::file_type(data)? != object::elf::ET_REL;
+        if is_linked {
+            self.contents.insert(path.into(), Box::new(crate::binary::shared_object::SharedObject::parse_whole(data).map(Contents::Shared)));
+        }
+        self.open(path)
+    }
+
     pub fn member_bytes(
         &self,
         path: &Path,

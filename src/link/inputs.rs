@@ -75,6 +75,20 @@ pub enum Fault {
     EndlessScript,
 }
 
+impl std::fmt::Display for Fault {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::NotFound { .. } => write!(out, "cannot be found"),
+            Self::Unreadable(why) => why.fmt(out),
+            Self::WrongMachine(target) => write!(out, "is for {target}, unlike the files before it"),
+            Self::Empty => write!(out, "is empty"),
+            Self::NoIndex => write!(out, "has no symbol index, by which the linker finds its members"),
+            Self::SharedInStaticLink => write!(out, "is a shared library in a static link"),
+            Self::EndlessScript => write!(out, "is a linker script that names itself, directly or through others"),
+        }
+    }
+}
+
 /// A file that could not join the link.
 #[derive(Clone, Debug)]
 pub struct Problem {

@@ -91,6 +91,12 @@ impl Line {
         line
     }
 
+    /// For files without a command. As with mold, any order will do.
+    pub fn of_files(command: &Command) -> Self {
+        let linker = Linker { path: PathBuf::new(), flavor: Flavor::Mold, default_script: Default::default(), emulation: None };
+        Self::new(Arc::new(linker), command.args.iter().filter_map(|arg| arg.option().cloned()).collect(), command)
+    }
+
     pub fn flavor(&self) -> Flavor {
         self.linker.flavor
     }

@@ -13,6 +13,7 @@ pub mod files;
 pub mod inputs;
 pub mod line;
 mod liveness;
+pub mod loose_files;
 mod provided;
 pub mod resolve;
 pub mod table;

@@ -46,6 +46,8 @@ pub struct Resolution<'data> {
     /// Archives and members that could not be used.
     pub problems: Vec<Problem>,
     pub lost_dependencies: Vec<LostDependency<'data>>,
+    offers: Vec<Offer>,
+    taken: HashSet<(InputId, MemberOffset)>,
 }
 
 impl<'data> std::ops::Index<UnitId> for Resolution<'data> {
@@ -70,10 +72,8 @@ impl<'data> Resolution<'data> {
             lto_needs: assumptions.lto_needs,
             result: Self::default(),
             renamed: wrapped_names(line, files),
-            offers: Vec::new(),
             wanted: vec![BTreeSet::new(); inputs.list.len()],
             is_read: vec![false; inputs.list.len()],
-            taken: HashSet::default(),
             signatures: HashSet::default(),
             sonames: HashSet::default(),
             named_by_libraries: HashSet::default(),
@@ -83,6 +83,13 @@ impl<'data> Resolution<'data> {
             dependencies::load(&mut resolver);
         }
         resolver.result
+    }
+
+    /// The archive members that define a symbol, and that the link has not taken.
+    pub fn untaken_offers(&self, slot: &super::table::Slot) -> impl Iterator<Item = (InputId, MemberOffset)> + use<'_, 'data> {
+        let offer = |number: Option<u32>| Some(&self.offers[number? as usize]);
+        let offers = std::iter::successors(offer(slot.last_offer), move |later| offer(later.earlier));
+        offers.map(|offer| (offer.input, offer.member)).filter(|member| !self.taken.contains(member))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (UnitId, &Unit<'data>)> {
@@ -117,12 +124,10 @@ pub(super) struct Resolver<'a, 'data> {
     pub result: Resolution<'data>,
     lto_needs: &'a [&'data [u8]],
     renamed: HashMap<&'data [u8], &'data [u8]>,
-    offers: Vec<Offer>,
     /// For each archive, the offers to look at when it is next read. Where order does not matter,
     /// the first set serves all archives.
     wanted: Vec<BTreeSet<u32>>,
     is_read: Vec<bool>,
-    taken: HashSet<(InputId, MemberOffset)>,
     signatures: HashSet<&'data [u8]>,
     pub sonames: HashSet<BString>,
     named_by_libraries: HashSet<&'data [u8]>,
@@ -218,9 +223,9 @@ impl<'data> Resolver<'_, 'data> {
 
     fn offer(&mut self, input: InputId, member: MemberOffset, key: Key<'data>) {
         let slot = self.result.table.intern(key);
-        let number = self.offers.len() as u32;
+        let number = self.result.offers.len() as u32;
         let earlier = self.result.table[slot].last_offer.replace(number);
-        self.offers.push(Offer { input, member, slot, earlier });
+        self.result.offers.push(Offer { input, member, slot, earlier });
         if self.result.table[slot].is_needed() || self.result.table[slot].strength() == Some(Strength::Common) {
             self.wanted_set(input).insert(number);
         }
@@ -229,7 +234,7 @@ impl<'data> Resolver<'_, 'data> {
     fn want_offers(&mut self, slot: SlotId) {
         let mut next = self.result.table[slot].last_offer;
         while let Some(number) = next {
-            let Offer { input, earlier, .. } = self.offers[number as usize];
+            let Offer { input, earlier, .. } = self.result.offers[number as usize];
             self.wanted_set(input).insert(number);
             next = earlier;
         }
@@ -243,7 +248,7 @@ impl<'data> Resolver<'_, 'data> {
             let Some(&number) = wanted.range(cursor..).next().or(wanted.first()) else { return };
             wanted.remove(&number);
             cursor = if reads_in_passes { number } else { 0 };
-            let Offer { input, member, slot, .. } = self.offers[number as usize];
+            let Offer { input, member, slot, .. } = self.result.offers[number as usize];
             let is_wanted = match self.result.table[slot].strength() {
                 None => self.result.table[slot].is_needed(),
                 Some(Strength::Common) => self.fills_common(input, member, slot),
@@ -275,7 +280,7 @@ impl<'data> Resolver<'_, 'data> {
     fn take(&mut self, id: InputId, member: MemberOffset, pulled_for: Option<SlotId>) {
         let input = &self.inputs[id];
         let Contents::Archive(archive) = input.contents else { return };
-        if !self.taken.insert((id, member)) {
+        if !self.result.taken.insert((id, member)) {
             return;
         }
         let name = Some(archive.member_name(member));

@@ -47,6 +47,9 @@ pub type SourceFile = (BString, Option<BString>);
 pub struct Workbench<'data> {
     pub files: &'data Files<'data>,
     pub scratch: Scratch,
+    /// The link works, and sources are compiled for the evidence that they can give.
+    pub is_checking: bool,
+    pub debug_roots: Vec<PathBuf>,
     linkers: RefCell<HashMap<(PathBuf, Option<BString>), Arc<Linker>>>,
     /// The object that each compile made, by its words.
     objects: RefCell<HashMap<Vec<BString>, Option<PathBuf>>>,
@@ -57,12 +60,14 @@ impl<'data> Workbench<'data> {
     pub fn new(files: &'data Files<'data>) -> anyhow::Result<Self> {
         let scratch = Scratch::new()?;
         Ok(Self {
-            files,
-            scratch,
-            linkers: Default::default(),
+            files, scratch, is_checking: false, debug_roots: Vec::new(), linkers: Default::default(),
             objects: Default::default(),
             sources: Default::default(),
         })
+    }
+
+    pub fn for_checking(files: &'data Files<'data>, debug_roots: &[PathBuf]) -> anyhow::Result<Self> {
+        Ok(Self { is_checking: true, debug_roots: debug_roots.into(), ..Self::new(files)? })
     }
 
     pub fn locate(&self, command: &Command) -> Result<(Line, Inputs<'data>), Obstacle> {
@@ -108,7 +113,7 @@ impl<'data> Workbench<'data> {
     pub fn compile(&self, command: &Command, sources: &[SourceFile]) -> Vec<Option<PathBuf>> {
         let scratch = &self.scratch;
         let jobs: Vec<_> =
-            sources.iter().map(|(path, forced)| scratch.compile_words(command, path, forced.as_ref())).collect();
+            sources.iter().map(|(path, forced)| scratch.compile_words(command, path, forced.as_ref(), self.is_checking)).collect();
         let mut objects = self.objects.borrow_mut();
         let new: Vec<_> = jobs.iter().filter(|&job| !objects.contains_key(job)).collect();
         if !new.is_empty() {

@@ -104,6 +104,11 @@ impl Finding {
         }
     }
 
+    /// What is wrong but may do no harm, or is not proved, is only a warning.
+    pub fn certain_if(self, is_certain: bool) -> Self {
+        Self { severity: if is_certain { Severity::Error } else { Severity::Warning }, ..self }
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: help.into(), ..self }
     }
@@ -152,6 +157,13 @@ pub struct Unchecked {
     pub reason: String,
 }
 
+/// The references between the user's files, by whether both of their sides were known.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Tally {
+    pub compared: usize,
+    pub not_compared: usize,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     schema: u32,
@@ -159,6 +171,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub fix: Option<Fix>,
     pub unchecked: Vec<Unchecked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub references: Option<Tally>,
     /// The program and then each argument of the command, for the evidence to point at.
     #[serde(skip)]
     pub command: Vec<String>,
@@ -166,6 +180,6 @@ pub struct Report {
 
 impl Report {
     pub fn new(linked: bool) -> Self {
-        Self { schema: 1, linked, findings: Vec::new(), fix: None, unchecked: Vec::new(), command: Vec::new() }
+        Self { schema: 1, linked, findings: Vec::new(), fix: None, unchecked: Vec::new(), references: None, command: Vec::new() }
     }
 }

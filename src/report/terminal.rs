@@ -31,7 +31,7 @@ pub fn render(report: &Report) -> String {
             by_count(hidden, "finding", "findings")
         );
     }
-    if !report.linked {
+    if !report.linked && report.references.is_none() {
         for unchecked in report.unchecked.iter().take(3) {
             _ = writeln!(text, "note: {}: {}", printable(&unchecked.file), printable(&unchecked.reason));
         }
@@ -41,6 +41,24 @@ pub fn render(report: &Report) -> String {
         _ = writeln!(text, "{style}fix{style:#} (linked in a trial):\n    {}", fix.shell);
     }
     text
+}
+
+/// The last line of `check`: what was and was not compared, and how to get more.
+pub fn summary(report: &Report) -> String {
+    let super::Tally { compared, not_compared } = report.references.unwrap_or_default();
+    let count = |severity, one, many| {
+        let count = report.findings.iter().filter(|finding| finding.severity == severity).count();
+        format!("{count} {}", by_count(count, one, many))
+    };
+    let total = compared + not_compared;
+    let mut line = format!("{}, {}; compared {compared} of {total} {}", count(Severity::Error, "error", "errors"), count(Severity::Warning, "warning", "warnings"), by_count(total, "reference", "references"));
+    let without_debug: Vec<_> = report.unchecked.iter().filter(|entry| entry.reason == "no debug information").map(|entry| &entry.file).collect();
+    if !without_debug.is_empty() {
+        _ = write!(line, "; for more, compile {} with -g", crate::text::listed(without_debug, 2));
+    } else if let Some(first) = report.unchecked.first() {
+        _ = write!(line, "; {}: {}", first.file, first.reason);
+    }
+    printable(&line).into_owned() + "\n"
 }
 
 fn group<'a>(finding: &'a Finding, command: &[String]) -> Group<'a> {

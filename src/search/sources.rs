@@ -70,6 +70,22 @@ pub fn first_virtual_without_body(class: &Mention) -> Option<Mention> {
     None
 }
 
+/// The innermost `#if` around a line, unless that is only the file's include guard.
+pub fn enclosing_condition(path: &Path, line: u64) -> Option<String> {
+    let text = store::map(path).ok()?;
+    let mut open: Vec<Option<String>> = Vec::new();
+    for line in text.lines().take(usize::try_from(line).ok()?).map(<[u8]>::trim).filter(|line| line.starts_with(b"#")) {
+        let words: Vec<_> = line[1..].fields().collect();
+        match words[..] {
+            [b"if" | b"ifdef" | b"ifndef", ..] => open.push(Some(line.to_str_lossy().into())),
+            [b"endif", ..] => _ = open.pop(),
+            [b"define", name, ..] => _ = open.last_mut().and_then(|last| last.take_if(|condition| condition.as_bytes().contains_str(name))),
+            _ => {}
+        }
+    }
+    open.into_iter().flatten().last()
+}
+
 pub fn read_line(path: &Path, line: u64) -> Option<String> {
     let text = store::map(path).ok()?;
     Some(text.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?)?.to_str_lossy().into_owned())

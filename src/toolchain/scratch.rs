@@ -40,6 +40,30 @@ fn is_one_of(arg: &Arg, starts: &[&str]) -> bool {
     arg.flag().is_some_and(|flag| starts.iter().any(|start| flag.starts_with(start.as_bytes())))
 }
 
+/// Where gfortran's tree stands for an object that was compiled for evidence.
+pub fn tree_dump_of(object: &Path) -> PathBuf {
+    object.with_extension("tree")
+}
+
+/// What makes a compiler describe the calls in a source, and all of its types.
+fn evidence_flags(command: &Command, source: &[u8]) -> &'static [&'static str] {
+    let is_optimised = command.args.iter().filter_map(Arg::flag).rfind(|flag| flag.starts_with(b"-O")).is_some_and(|level| level != b"-O0");
+    match (super::driver::is_llvm(&command.program), Language::of_file(as_path(source))) {
+        (true, Some(Language::Fortran)) | (_, Some(Language::Assembly)) => &[],
+        (false, Some(Language::Fortran)) => &["-fno-lto", "-O0", "-ffrontend-optimize", "-fdump-tree-original-raw=stdout"],
+        (false, _) => &["-fno-lto", "-femit-class-debug-always"],
+        (true, _) if is_optimised => &["-fno-lto", "-fstandalone-debug"],
+        // Clang describes callees only when it optimises, so it is told to, with every pass turned off.
+        (true, _) => &["-fno-lto", "-fstandalone-debug", "-O1", "-Xclang", "-disable-llvm-passes", "-U__OPTIMIZE__", "-D__NO_INLINE__"],
+    }
+}
+
+pub struct Trial {
+    /// What the link made, if it succeeded.
+    pub output: Option<PathBuf>,
+    pub said: Vec<u8>,
+}
+
 impl Scratch {
     pub fn new() -> Result<Self> {
         let folder = process::temporary_folder().context("cannot make a scratch folder")?;
@@ -76,15 +100,18 @@ impl Scratch {
     }
 
     /// The words that compile one source with the command's flags.
-    pub fn compile_words(&self, command: &Command, source: &[u8], forced: Option<&BString>) -> Vec<BString> {
+    pub fn compile_words(&self, command: &Command, source: &[u8], forced: Option<&BString>, wants_evidence: bool) -> Vec<BString> {
         let mut words = command.head();
         for arg in command.args.iter().filter(|arg| arg.flag().is_some()) {
-            if !is_one_of(arg, &LINK_FLAGS) && !is_one_of(arg, &["-x", "-Werror", "-gsplit-dwarf"]) {
+            if !is_one_of(arg, &LINK_FLAGS) && !is_one_of(arg, &["-x", "-Werror", "-gsplit-dwarf", "-g0", "-g1", "-gline-", "-gtoggle"]) {
                 words.extend(self.tame(arg));
             }
         }
         words.extend(self.module_flag(command, source));
         words.extend(forced.into_iter().flat_map(|language| ["-x".into(), language.clone()]));
+        if wants_evidence {
+            words.extend(evidence_flags(command, source).iter().map(|&flag| flag.into()));
+        }
         // Debug information leaves the code as it is, and gives the evidence its source lines.
         words.extend(["-g".into(), "-c".into(), source.into()]);
         words
@@ -94,6 +121,9 @@ impl Scratch {
     pub fn compile(&self, words: &[BString]) -> Option<PathBuf> {
         let object = self.new_path(".o");
         let done = self.run(&[words, &["-o".into(), as_word(&object)]].concat()).ok()?;
+        if !done.stdout.is_empty() {
+            std::fs::write(tree_dump_of(&object), done.stdout).ok()?;
+        }
         done.status.success().then_some(object)
     }
 
@@ -102,7 +132,7 @@ impl Scratch {
     }
 
     /// Runs a link as it is, but for where it writes.
-    pub fn link(&self, command: &Command) -> Result<Output> {
+    pub fn link(&self, command: &Command) -> Result<Trial> {
         let mut trial = command.clone();
         for arg in &command.args {
             let words = match arg.option() {
@@ -119,10 +149,12 @@ impl Scratch {
         }
         let mut words = trial.words();
         let after_program = trial.head().len();
-        let mut ours = vec!["-o".into(), as_word(&self.new_path(".out"))];
+        let output = self.new_path(".out");
+        let mut ours = vec!["-o".into(), as_word(&output)];
         ours.extend(command.sources().find_map(|(_, source)| self.module_flag(command, source)));
         // At the front, where no flag that lacks its value can swallow them.
         words.splice(after_program..after_program, ours);
-        self.run(&words)
+        let done = self.run(&words)?;
+        Ok(Trial { output: done.status.success().then_some(output), said: done.stderr })
     }
 }

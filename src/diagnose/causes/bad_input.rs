@@ -60,27 +60,14 @@ pub fn check(case: &mut Case) {
         let file = case.short(&problem.path);
         let place = problem.member.as_ref().map_or(file.clone(), |member| format!("{file}({member})"));
         let remake = remake_advice(case, &problem.path);
-        let (what, help) = match &problem.fault {
-            Fault::Empty => ("is empty".into(), remake),
-            Fault::NoIndex => (
-                "has no symbol index, by which the linker finds its members".into(),
-                format!("run `ranlib {}`", shell::quote(&as_word(&problem.path))),
-            ),
-            Fault::EndlessScript => {
-                ("is a linker script that names itself, directly or through others".into(), "correct the script".into())
-            }
-            Fault::Unreadable(why @ Unreadable::LostMember(_)) => (
-                why.to_string(),
-                "a thin archive only names its members; put them back, or make the archive without `T`".into(),
-            ),
-            Fault::Unreadable(why @ (Unreadable::Damaged(_) | Unreadable::Io(_))) => (why.to_string(), remake),
-            Fault::Unreadable(why @ Unreadable::Program) => (
-                why.to_string(),
-                "if it is meant to be an object, compile it with `-c`; if a library, link it with `-shared`".into(),
-            ),
-            Fault::Unreadable(why) => {
-                (why.to_string(), "take it off the line, or put the real object or library in its place".into())
-            }
+        let what = &problem.fault;
+        let help = match what {
+            Fault::Empty | Fault::Unreadable(Unreadable::Damaged(_) | Unreadable::Io(_)) => remake,
+            Fault::NoIndex => format!("run `ranlib {}`", shell::quote(&as_word(&problem.path))),
+            Fault::EndlessScript => "correct the script".into(),
+            Fault::Unreadable(Unreadable::LostMember(_)) => "a thin archive only names its members; put them back, or make the archive without `T`".into(),
+            Fault::Unreadable(Unreadable::Program) => "if it is meant to be an object, compile it with `-c`; if a library, link it with `-shared`".into(),
+            Fault::Unreadable(_) => "take it off the line, or put the real object or library in its place".into(),
             _ => continue,
         };
         let messages = &case.inquiry.messages;

@@ -7,13 +7,20 @@ use crate::toolchain::messages::Complaint;
 
 pub const CAUSE: Cause = Cause {
     name: "data-mismatch",
-    summary: "A variable is of another kind on the other side.",
+    summary: "A variable or COMMON block has another type or size on the other side, or is a function there.",
     explanation: "\
-A thread-local variable is reached through other instructions than a plain one, so every
-declaration must say `_Thread_local` (or `thread_local`, `__thread`) if the definition does.
+The linker gives a variable's name an address. What lies there, each file takes from its own
+declaration.
 
-    extern int errno;             // fails: errno is thread-local
-    #include <errno.h>            // declares it rightly",
+    const char name[] = \"autumn\";     // release.c
+    extern const char *name;          // about.c: takes the letters for an address
+
+A COMMON block is matched by its name, and its members by their places, so every unit must list
+the same types in the same order; keep it in one include file, or use a module. Under `-fcommon`,
+two C globals of one name become one variable.
+
+A thread-local variable is reached through other instructions than a plain one, so every
+declaration must say `_Thread_local` if the definition does. Most linkers refuse that mismatch.",
 };
 
 pub fn check_thread_locals(case: &mut Case) {
@@ -62,5 +69,28 @@ pub fn check_thread_locals(case: &mut Case) {
             case.report(finding, None);
             return;
         }
+    }
+}
+
+pub fn report(case: &mut Case, conflicts: &[&crate::diagnose::comparison::Conflict]) {
+    for group in crate::diagnose::evidence::grouped(conflicts.iter().copied(), |conflict| conflict.binding.defined.name) {
+        let first = group[0];
+        let (symbol, is_merged) = (first.binding.defined, first.binding.used.is_defined());
+        let [user, definer] = [first.binding.user, first.binding.definer].map(|unit| case.holder(unit));
+        let is_block = [&user, &definer].iter().all(|holder| holder.language() == Some(crate::toolchain::driver::Language::Fortran));
+        let subject = if is_block { format!("the COMMON block {}", quoted(symbol.name)) } else { quoted(symbol.name) };
+        let finding = Finding::error(&CAUSE, format!("{subject} is one thing in {} and another in {}", case.name(&user), case.name(&definer)))
+            .certain_if(group.iter().any(|conflict| conflict.mismatch.is_certain))
+            .symbols([symbol.name])
+            .evidence(case.conflict_evidence(&group))
+            .note(first.mismatch.harm.clone());
+        let storage = if symbol.kind == SymbolKind::ThreadLocal { "extern _Thread_local " } else { "extern " };
+        let finding = match crate::diagnose::comparison::right_declaration(first) {
+            _ if is_block => finding.help("give the block the same members in every unit, best from one include file, or move them into a module"),
+            _ if is_merged && definer.language() == user.language() => finding.help("the linker merges the two; rename one or make it `static`, or if they are one variable, define it once"),
+            Some(code) => finding.help("declare it as it is defined:").code(code.replacen("extern ", storage, usize::from(!code.contains('"')))),
+            None => finding.help("declare it as it is defined, best in a header that the definition includes too"),
+        };
+        case.inquiry.warn(finding, None);
     }
 }

@@ -2,7 +2,13 @@
 
 pub mod bad_command;
 pub mod bad_input;
+pub mod call_mismatch;
 pub mod cxx_abi;
+pub mod dropped_initializer;
+pub mod hidden_length;
+pub mod layout_mismatch;
+pub mod load_failure;
+pub mod shadowed_definition;
 pub mod data_mismatch;
 pub mod duplicate_definition;
 pub mod extern_c;
@@ -25,7 +31,7 @@ pub mod wrong_library;
 
 use crate::report::Cause;
 
-/// In the order of the manual: the line first, then names, then definitions.
+/// In the order of the manual: the causes of failed links, then the faults that link silently.
 pub const ALL: &[&Cause] = &[
     &library_order::CAUSE,
     &library_cycle::CAUSE,
@@ -46,7 +52,13 @@ pub const ALL: &[&Cause] = &[
     &duplicate_definition::CAUSE,
     &needs_pic::CAUSE,
     &no_entry::CAUSE,
-    &data_mismatch::CAUSE,
     &undefined::CAUSE,
     &unexplained::CAUSE,
+    &call_mismatch::CAUSE,
+    &hidden_length::CAUSE,
+    &data_mismatch::CAUSE,
+    &layout_mismatch::CAUSE,
+    &shadowed_definition::CAUSE,
+    &dropped_initializer::CAUSE,
+    &load_failure::CAUSE,
 ];

@@ -29,7 +29,7 @@ const STAND_INS: [&str; 11] =
 const MOST_SHARED_DEFINITIONS: usize = 8;
 
 pub fn is_c_library(path: &Path) -> bool {
-    library_name(path).is_some_and(|name| C_LIBRARY.contains(&name)) && !is_users_own(path)
+    library_name(path).is_some_and(|name| name.split('-').next().is_some_and(|name| C_LIBRARY.contains(&name))) && !is_users_own(path)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -223,12 +223,12 @@ fn repeated_definitions(case: &Case, path: &Path) -> usize {
     count
 }
 
-fn is_numerical(name: &str) -> bool {
+pub fn is_numerical(name: &str) -> bool {
     ["blas", "lapack", "blis", "mkl", "arpack"].iter().any(|part| name.contains(part))
 }
 
 /// Builds of BLAS and LAPACK with 64-bit integers have the same symbols, and `64` in their name.
-fn has_wide_integers(name: &str) -> bool {
+pub fn has_wide_integers(name: &str) -> bool {
     is_numerical(name) && name.contains("64") && !name.contains("_lp64")
 }
 

@@ -47,6 +47,10 @@ pub fn is_cxx(symbol: &[u8]) -> bool {
         || standard_entity(symbol).is_some()
 }
 
+pub fn is_runtime_library(path: &std::path::Path) -> bool {
+    crate::search::library_name(path).is_some_and(|name| ALL.iter().any(|runtime| runtime.library.strip_prefix("lib") == Some(name)))
+}
+
 pub fn is_fortran(symbol: &[u8]) -> bool {
     starts(symbol, "_gfortran_ _Fortran")
 }

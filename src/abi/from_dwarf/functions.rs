@@ -1,0 +1,53 @@
+//! The functions of C and C++.
+
+use super::types::Builder;
+use super::units::Die;
+use crate::abi::model::{Facts, Parameter, Signature, Type, TypeId};
+use crate::toolchain::driver::Language;
+
+/// The entry that lists a function's parameters in full. Code that was also inlined lists only those that it kept.
+pub fn with_parameters<'units, 'a>(die: &Die<'units, 'a>) -> Die<'units, 'a> {
+    die.follow(gimli::DW_AT_abstract_origin).unwrap_or_else(|| die.clone())
+}
+
+impl Builder<'_, '_> {
+    pub fn function(&mut self, die: &Die, language: Language, is_definition: bool) -> TypeId {
+        // GCC's built-in functions are declared with no parameters, whatever they take.
+        if !is_definition && (die.name().starts_with("__builtin_") || (die.has(gimli::DW_AT_artificial) && !die.has(gimli::DW_AT_object_pointer))) {
+            return Facts::UNKNOWN;
+        }
+        let signature = self.signature(die, language, is_definition);
+        self.facts.add(Type::Function(Box::new(signature)))
+    }
+
+    pub fn signature(&mut self, die: &Die, language: Language, is_definition: bool) -> Signature {
+        let lineage = die.lineage();
+        let is_prototyped = language == Language::Cxx || (language == Language::C && lineage.iter().any(|die| die.has(gimli::DW_AT_prototyped)));
+        let mut signature = Signature { result: self.type_of(&lineage), parameters: Vec::new(), is_variadic: false, is_complete: is_prototyped };
+        let tags = [gimli::DW_TAG_formal_parameter, gimli::DW_TAG_unspecified_parameters, gimli::DW_TAG_GNU_formal_parameter_pack];
+        for child in with_parameters(die).children(|child| tags.contains(&child.tag())) {
+            match child.tag() {
+                gimli::DW_TAG_unspecified_parameters => signature.is_variadic = is_prototyped,
+                gimli::DW_TAG_GNU_formal_parameter_pack => {
+                    signature.is_complete = false;
+                    break;
+                }
+                // Beside `this`, a constructor has parameters that only some of its variants take.
+                _ if child.has(gimli::DW_AT_artificial) && !signature.parameters.is_empty() => {}
+                _ => {
+                    let is_promoted = is_definition && !is_prototyped && is_narrow(&child);
+                    let type_id = if is_promoted { Facts::UNKNOWN } else { self.type_of(&child.lineage()) };
+                    signature.parameters.push(Parameter { name: child.name(), type_id, is_hidden_length: false });
+                }
+            }
+        }
+        signature
+    }
+}
+
+/// An old-style definition lists `float` and `char` where it receives a `double` and an `int`.
+fn is_narrow(parameter: &Die) -> bool {
+    let is_alias = |die: &Die| matches!(die.tag(), gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type);
+    let mut types = std::iter::successors(parameter.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type)).take(crate::abi::model::DEEPEST);
+    types.find(|die| !is_alias(die)).is_some_and(|die| die.tag() == gimli::DW_TAG_base_type && (die.name() == "float" || die.number(gimli::DW_AT_byte_size) < Some(4)))
+}

@@ -1,0 +1,101 @@
+//! Fills the model from DWARF, reading only the entries of the symbols that are asked for.
+
+mod fortran;
+mod functions;
+mod scan;
+mod types;
+mod units;
+
+use std::sync::Arc;
+
+use super::model::{Facts, Interface};
+use crate::binary::dwarf::DebugInfo;
+use crate::binary::elf::Target;
+use crate::binary::symbol::{Symbol, SymbolKind};
+use crate::toolchain::driver::Language;
+use scan::{Found, Sought};
+use types::Builder;
+use units::{Die, Units};
+
+/// The symbols that a file is asked about.
+#[derive(Default)]
+pub struct Questions<'data> {
+    pub declarations: Vec<&'data [u8]>,
+    pub definitions: Vec<Symbol<'data>>,
+}
+
+pub fn read<'a>(info: &'a DebugInfo<'a>, split: &'a [(usize, Option<DebugInfo<'a>>)], target: Target, questions: &Questions) -> Facts {
+    let units = Units::new(info, split);
+    let mut builder = Builder::new(&units, target);
+    let sought = Sought::new(questions, &info.layout);
+    if split.iter().any(|(_, info)| info.is_none()) {
+        builder.facts.gap = Some("its .dwo file was not found");
+    }
+    for unit in units.of_code() {
+        let Some(root) = units.unit(unit).and_then(|parsed| units.die(units::DieId { unit, offset: parsed.header.root_offset() })) else { continue };
+        let Some(language) = language_of(&root) else { continue };
+        let producer: Arc<str> = root.text(gimli::DW_AT_producer).unwrap_or_default().into();
+        let is_flang = language == Language::Fortran && !producer.starts_with("GNU");
+        let Some(scanned) = sought.scan(&root).filter(|_| !is_flang) else {
+            builder.facts.gap = Some(if is_flang { "this Fortran compiler's debug information does not describe arguments" } else { "its debug information is damaged" });
+            continue;
+        };
+        if !scanned.has_types {
+            builder.facts.gap = Some("its debug information has no types, as under -g1");
+            continue;
+        }
+        if language == Language::Fortran {
+            builder.facts.gap.get_or_insert("gfortran does not describe calls in debug information; they are checked when the source is on the link line");
+        } else if producer.contains("clang") {
+            builder.facts.gap.get_or_insert("Clang describes called functions only from -O1 on, and never extern variables");
+        }
+        for found in scanned.found {
+            let Some(die) = units.die(found.die()) else { continue };
+            record(&mut builder, &die, found, language, &producer);
+        }
+    }
+    builder.finish()
+}
+
+fn language_of(root: &Die) -> Option<Language> {
+    let gimli::AttributeValue::Language(language) = root.entry.attr_value(gimli::DW_AT_language)? else { return None };
+    match language.static_string()?.trim_start_matches("DW_LANG_") {
+        name if name.starts_with("C_plus_plus") => Some(Language::Cxx),
+        name if name.starts_with("Fortran") => Some(Language::Fortran),
+        "C" | "C89" | "C99" | "C11" | "C17" | "C23" => Some(Language::C),
+        _ => None,
+    }
+}
+
+fn record(builder: &mut Builder, die: &Die, found: Found, language: Language, producer: &Arc<str>) {
+    let (symbol, is_definition) = match found {
+        // gfortran lists the procedures that it calls, but with no arguments.
+        Found::Declaration { .. } if language == Language::Fortran => return,
+        Found::Declaration { symbol, .. } => (symbol, false),
+        Found::Definition { symbol, .. } if builder.facts.definitions.contains_key(symbol.name) || !describes(die, symbol) => return,
+        Found::Definition { symbol, .. } => (symbol.name, true),
+    };
+    let type_id = match die.tag() {
+        gimli::DW_TAG_subprogram if language == Language::Fortran => builder.fortran_procedure(die, symbol),
+        gimli::DW_TAG_subprogram => builder.function(die, language, is_definition),
+        gimli::DW_TAG_common_block => builder.common_block(die),
+        _ => builder.type_of(&die.lineage()),
+    };
+    let interface = Interface { type_id, language, place: die.place(), producer: producer.clone() };
+    if is_definition {
+        builder.facts.definitions.insert(symbol.to_vec(), interface);
+    } else {
+        builder.facts.declarations.entry(symbol.to_vec()).or_default().push(interface);
+    }
+}
+
+/// False for another function at the symbol's address: an alias's target, or one with the same code.
+fn describes(die: &Die, symbol: &Symbol) -> bool {
+    let lineage = die.lineage();
+    let first = |attribute| lineage.iter().find_map(|die| die.text(attribute));
+    let Some(name) = first(gimli::DW_AT_linkage_name).or_else(|| first(gimli::DW_AT_name)) else { return false };
+    let is_other_variant = name.len() == symbol.name.len() && scan::unified_names(symbol.name).iter().any(|unified| scan::unified_names(name.as_bytes()).contains(unified));
+    // Under `.symver` the source has another name for it.
+    let is_versioned = symbol.version.is_some() && symbol.kind == SymbolKind::Function;
+    !symbol.is_indirect && (name.as_bytes() == symbol.name || is_other_variant || is_versioned)
+}

@@ -1,0 +1,197 @@
+//! DWARF's types, as the model's. Types refer to each other in rings, so each gets its number when
+//! it is first met, and its contents later.
+
+use foldhash::HashMap;
+use gimli::{AttributeValue, Operation};
+
+use super::units::{Die, DieId, Units, has_attribute};
+use crate::abi::model::{Facts, Member, Record, Scalar, Type, TypeId};
+use crate::binary::elf::Target;
+use crate::search::build_folder::is_users_own;
+use crate::toolchain::driver::Language;
+
+pub struct Builder<'units, 'a> {
+    pub facts: Facts,
+    units: &'units Units<'a>,
+    has_x87: bool,
+    is_big_endian: bool,
+    numbered: HashMap<DieId, TypeId>,
+    waiting: Vec<(DieId, TypeId)>,
+}
+
+impl<'units, 'a> Builder<'units, 'a> {
+    pub fn new(units: &'units Units<'a>, target: Target) -> Self {
+        Self {
+            facts: Facts::new(if target.is_64 { 8 } else { 4 }),
+            units,
+            has_x87: matches!(target.machine, object::elf::EM_X86_64 | object::elf::EM_386),
+            is_big_endian: target.endian == object::Endianness::Big,
+            numbered: HashMap::default(),
+            waiting: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Facts {
+        while let Some((die, id)) = self.waiting.pop() {
+            let converted = self.units.die(die).and_then(|die| self.convert(&die));
+            self.facts.set(id, converted.unwrap_or_default());
+        }
+        self.facts
+    }
+
+    /// The type of the first entry that has one. With none, it is `void`.
+    pub fn type_of(&mut self, lineage: &[Die]) -> TypeId {
+        match lineage.iter().find(|die| die.has(gimli::DW_AT_type)) {
+            Some(die) => die.reference(gimli::DW_AT_type).map_or(Facts::UNKNOWN, |target| self.number(target)),
+            None => Facts::VOID,
+        }
+    }
+
+    fn target(&mut self, die: &Die) -> TypeId {
+        self.type_of(std::slice::from_ref(die))
+    }
+
+    fn number(&mut self, die: DieId) -> TypeId {
+        *self.numbered.entry(die).or_insert_with(|| {
+            let id = self.facts.add(Type::Unknown);
+            self.waiting.push((die, id));
+            id
+        })
+    }
+
+    fn convert(&mut self, die: &Die) -> Option<Type> {
+        if die.has(gimli::DW_AT_signature) {
+            return Some(Type::Alias { name: String::new(), target: self.number(die.reference(gimli::DW_AT_signature)?) });
+        }
+        Some(match die.tag() {
+            gimli::DW_TAG_base_type => self.base_type(die)?,
+            gimli::DW_TAG_enumeration_type => {
+                let name = die.text(gimli::DW_AT_name).map_or("int".into(), |name| format!("enum {name}"));
+                Type::Scalar { kind: Scalar::Integer, bytes: die.number(gimli::DW_AT_byte_size)?, name }
+            }
+            gimli::DW_TAG_pointer_type => Type::Pointer { target: self.target(die), is_reference: false },
+            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => Type::Pointer { target: self.target(die), is_reference: true },
+            gimli::DW_TAG_const_type => Type::Const(self.target(die)),
+            gimli::DW_TAG_typedef | gimli::DW_TAG_volatile_type | gimli::DW_TAG_restrict_type | gimli::DW_TAG_atomic_type => Type::Alias { name: die.name(), target: self.target(die) },
+            gimli::DW_TAG_string_type => {
+                let element = self.facts.add(Type::Scalar { kind: Scalar::Character, bytes: 1, name: String::new() });
+                Type::Array { element, counts: vec![die.number(gimli::DW_AT_byte_size).filter(|_| !die.has(gimli::DW_AT_string_length))] }
+            }
+            gimli::DW_TAG_array_type if die.has(gimli::DW_AT_GNU_vector) => return None,
+            gimli::DW_TAG_array_type if die.has(gimli::DW_AT_data_location) => Type::Descriptor { element: self.target(die), is_standard: false },
+            gimli::DW_TAG_array_type => self.array(die),
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type => self.record(die),
+            gimli::DW_TAG_subroutine_type => Type::Function(Box::new(self.signature(die, self.language(die), false))),
+            _ => return None,
+        })
+    }
+
+    fn language(&self, die: &Die) -> Language {
+        let root = self.units.die(DieId { unit: die.id.unit, offset: die.unit.header.root_offset() });
+        root.and_then(|root| super::language_of(&root)).unwrap_or(Language::C)
+    }
+
+    fn base_type(&self, die: &Die) -> Option<Type> {
+        let AttributeValue::Encoding(encoding) = die.entry.attr_value(gimli::DW_AT_encoding)? else { return None };
+        let (name, bytes) = (die.name(), die.number(gimli::DW_AT_byte_size)?);
+        let is_extended = self.has_x87 && ["long double", "kind=10", "_Float64x", "__float80"].iter().any(|part| name.contains(part));
+        let kind = match encoding {
+            gimli::DW_ATE_float if is_extended => Scalar::Extended,
+            gimli::DW_ATE_float => Scalar::Float,
+            gimli::DW_ATE_complex_float if is_extended => Scalar::ExtendedComplex,
+            // Clang calls every complex type `complex`.
+            gimli::DW_ATE_complex_float if self.has_x87 && bytes > 16 && name == "complex" => return None,
+            gimli::DW_ATE_complex_float => Scalar::Complex,
+            gimli::DW_ATE_boolean => Scalar::Logical,
+            _ if name == "char" || name.starts_with("character") => Scalar::Character,
+            gimli::DW_ATE_signed | gimli::DW_ATE_unsigned | gimli::DW_ATE_signed_char | gimli::DW_ATE_unsigned_char | gimli::DW_ATE_UTF => Scalar::Integer,
+            _ => return None,
+        };
+        let is_c_spelling = !name.contains("(kind=") && !name.starts_with("complex");
+        Some(Type::Scalar { kind, bytes, name: if is_c_spelling { name } else { String::new() } })
+    }
+
+    fn array(&mut self, die: &Die) -> Type {
+        let is_fortran = self.language(die) == Language::Fortran;
+        let count = |range: &Die| {
+            let bound = |attribute| match range.entry.attr_value(attribute)? {
+                AttributeValue::Sdata(bound) => Some(bound),
+                other => i64::try_from(other.udata_value()?).ok(),
+            };
+            let lower = if range.has(gimli::DW_AT_lower_bound) { bound(gimli::DW_AT_lower_bound)? } else { i64::from(is_fortran) };
+            range.number(gimli::DW_AT_count).or_else(|| u64::try_from(bound(gimli::DW_AT_upper_bound)?.checked_sub(lower)?.checked_add(1)?).ok())
+        };
+        let mut counts: Vec<_> = die.children(|child| child.tag() == gimli::DW_TAG_subrange_type).iter().map(count).collect();
+        if is_fortran {
+            counts.reverse();
+        }
+        if counts.is_empty() {
+            counts.push(None);
+        }
+        Type::Array { element: self.target(die), counts }
+    }
+
+    fn record(&mut self, die: &Die) -> Type {
+        let name = die.lineage().iter().find_map(|die| die.text(gimli::DW_AT_name)).unwrap_or_default();
+        if name.starts_with("CFI_cdesc") {
+            return Type::Descriptor { element: Facts::UNKNOWN, is_standard: true };
+        }
+        let keyword = match die.tag() {
+            gimli::DW_TAG_union_type => "union",
+            gimli::DW_TAG_class_type => "class",
+            _ => "struct",
+        };
+        let bytes = die.number(gimli::DW_AT_byte_size).filter(|_| !die.has(gimli::DW_AT_declaration));
+        let mut record = Record { keyword, name, bytes, place: die.place(), ..Record::default() };
+        // What is in a small one decides the registers that it travels in.
+        let is_sealed = record.place.as_ref().is_some_and(|place| !is_users_own(&place.path)) && (bytes > Some(32) || record.name.contains('<') && !record.name.starts_with("complex<"));
+        let is_wanted = |child: &gimli::Abbreviation| match child.tag() {
+            gimli::DW_TAG_template_type_parameter => true,
+            gimli::DW_TAG_member => !is_sealed && !has_attribute(child, gimli::DW_AT_declaration),
+            gimli::DW_TAG_inheritance => !is_sealed,
+            gimli::DW_TAG_subprogram => !is_sealed && (has_attribute(child, gimli::DW_AT_virtuality) || (bytes <= Some(32) && !has_attribute(child, gimli::DW_AT_type))),
+            _ => false,
+        };
+        for child in die.children(is_wanted) {
+            match child.tag() {
+                gimli::DW_TAG_template_type_parameter => record.arguments.push(self.target(&child)),
+                gimli::DW_TAG_subprogram => add_method(&mut record, &child),
+                _ => record.members.extend(self.member(&child)),
+            }
+        }
+        record.virtuals.sort();
+        Type::Record(Box::new(record))
+    }
+
+    /// A virtual base has no fixed place, and is left out.
+    fn member(&mut self, die: &Die) -> Option<Member> {
+        let has_offset = die.has(gimli::DW_AT_data_member_location);
+        let offset = if has_offset { die.number(gimli::DW_AT_data_member_location)? } else { 0 };
+        let bits = die.number(gimli::DW_AT_bit_size);
+        // DWARF 4 counts a bit-field from the top of its storage unit.
+        let from_top = die.entry.attr(gimli::DW_AT_bit_offset).and_then(|value| value.udata_value().or(value.sdata_value().map(|bits| bits as u64)));
+        let within = match from_top {
+            Some(from_top) if !self.is_big_endian => die.number(gimli::DW_AT_byte_size)?.wrapping_mul(8).wrapping_sub(from_top).wrapping_sub(bits?),
+            _ => from_top.or(die.number(gimli::DW_AT_data_bit_offset)).unwrap_or(0),
+        };
+        let name = match die.name() {
+            _ if die.tag() == gimli::DW_TAG_inheritance => "base class".into(),
+            name if name.starts_with("_vptr") => "vtable pointer".into(),
+            name => name,
+        };
+        let type_id = if name == "vtable pointer" { self.facts.pointer_to(Facts::VOID) } else { self.target(die) };
+        Some(Member { name, bit_offset: offset.checked_mul(8)?.wrapping_add(within), bits, type_id, line: die.number(gimli::DW_AT_decl_line) })
+    }
+}
+
+fn add_method(record: &mut Record, method: &Die) {
+    let name = method.name();
+    if name.starts_with('~') {
+        // GCC gives a virtual destructor no slot.
+        record.has_destructor |= !method.has(gimli::DW_AT_artificial) && !method.has(gimli::DW_AT_defaulted);
+    } else if let Some(expression) = method.entry.attr(gimli::DW_AT_vtable_elem_location).and_then(|value| value.exprloc_value())
+        && let [Operation::UnsignedConstant { value }] = method.operations(expression)[..]
+    {
+        record.virtuals.push((value, name, method.number(gimli::DW_AT_decl_line)));
+    }
+}
