@@ -33,9 +33,15 @@ const OTHER_WIDTH: &str = "the bits of one floating-point format are read as ano
 impl<'facts> Call<'_, 'facts> {
     pub fn compare(&mut self) -> Option<Mismatch> {
         let (ours, theirs) = (self.caller.signature()?, self.definition.signature()?);
-        let mut found: Vec<Mismatch> = [self.hidden_result(ours, theirs), self.arguments(ours, theirs), self.result(ours, theirs)].into_iter().flatten().collect();
+        let mut found: Vec<Mismatch> =
+            [self.hidden_result(ours, theirs), self.arguments(ours, theirs), self.result(ours, theirs)]
+                .into_iter()
+                .flatten()
+                .collect();
         let plans = self.convention.plan(self.caller, ours).zip(self.convention.plan(self.definition, theirs));
-        if plans.is_some_and(|(one, other)| one == other) && has_aggregate(self.caller, ours) != has_aggregate(self.definition, theirs) {
+        if plans.is_some_and(|(one, other)| one == other)
+            && has_aggregate(self.caller, ours) != has_aggregate(self.definition, theirs)
+        {
             // Such as a struct of two doubles against two doubles.
             found.retain(|mismatch| !matches!(mismatch.kind, MismatchKind::Type));
         }
@@ -49,23 +55,30 @@ impl<'facts> Call<'_, 'facts> {
         if expected.record().is_some() && given.record().is_some() && super::layout::have_one_name(expected, given) {
             return None;
         }
-        let passes_buffer = matches!(expected.get(), Type::Void) && ours.is_complete && theirs.is_complete && ours.parameters.len() == theirs.parameters.len() + 1;
+        let passes_buffer = matches!(expected.get(), Type::Void)
+            && ours.is_complete
+            && theirs.is_complete
+            && ours.parameters.len() == theirs.parameters.len() + 1;
         match (is_hidden(expected)?, is_hidden(given)?) {
             (false, true) if ours.is_complete || !matches!(expected.get(), Type::Void) => Some(Mismatch::new(
                 format!("expects {} as the result", describe(expected)),
                 format!("returns {} through a hidden address", describe(given)),
                 "the definition takes a register that the caller did not set for that address, and writes the result there",
             )),
-            (true, false) if !matches!(given.get(), Type::Void) || theirs.parameters.len() <= ours.parameters.len() => Some(Mismatch::new(
-                format!("passes a hidden address for the result, {}", describe(expected)),
-                format!("returns {}", describe(given)),
-                "the caller's result is never filled in",
-            )),
-            (false, false) if passes_buffer && matches!(given.scalar(), Some((Scalar::Complex, _))) => Some(Mismatch::new(
-                "passes the address of the result as argument 1, as f2c and Intel Fortran have it",
-                format!("returns {} in registers", describe(given)),
-                "every argument is shifted by one, and the caller's result is never filled in",
-            )),
+            (true, false) if !matches!(given.get(), Type::Void) || theirs.parameters.len() <= ours.parameters.len() => {
+                Some(Mismatch::new(
+                    format!("passes a hidden address for the result, {}", describe(expected)),
+                    format!("returns {}", describe(given)),
+                    "the caller's result is never filled in",
+                ))
+            }
+            (false, false) if passes_buffer && matches!(given.scalar(), Some((Scalar::Complex, _))) => {
+                Some(Mismatch::new(
+                    "passes the address of the result as argument 1, as f2c and Intel Fortran have it",
+                    format!("returns {} in registers", describe(given)),
+                    "every argument is shifted by one, and the caller's result is never filled in",
+                ))
+            }
             _ => None,
         }
     }
@@ -77,8 +90,15 @@ impl<'facts> Call<'_, 'facts> {
         let mut doubt = None;
         for (index, (passed, taken)) in ours.parameters.iter().zip(&theirs.parameters).enumerate().take(compared) {
             match self.argument(index, passed, taken) {
-                Some(mismatch) if matches!(mismatch.kind, MismatchKind::Type) && self.is_mangled && self.caller.at(passed.type_id).integer_bytes().is_none() => {}
-                Some(mismatch) if mismatch.is_certain => return Some(self.misplaced_lengths(ours, theirs).unwrap_or_else(|| self.by_luck(ours, theirs, mismatch))),
+                Some(mismatch)
+                    if matches!(mismatch.kind, MismatchKind::Type)
+                        && self.is_mangled
+                        && self.caller.at(passed.type_id).integer_bytes().is_none() => {}
+                Some(mismatch) if mismatch.is_certain => {
+                    return Some(
+                        self.misplaced_lengths(ours, theirs).unwrap_or_else(|| self.by_luck(ours, theirs, mismatch)),
+                    );
+                }
                 other => doubt = doubt.or(other),
             }
         }
@@ -89,11 +109,19 @@ impl<'facts> Call<'_, 'facts> {
     /// Integers and floats have separate registers, so swapping one with the other changes nothing.
     fn by_luck(&self, ours: &Signature, theirs: &Signature, mismatch: Mismatch) -> Mismatch {
         let by_class = |function: View<'facts>, signature: &Signature| {
-            let mut kinds: Vec<_> = signature.parameters.iter().map(|parameter| function.at(parameter.type_id)).map(|view| (view.scalar().is_some_and(|(kind, _)| !kind.is_integral()), describe(view))).collect();
+            let mut kinds: Vec<_> = signature
+                .parameters
+                .iter()
+                .map(|parameter| function.at(parameter.type_id))
+                .map(|view| (view.scalar().is_some_and(|(kind, _)| !kind.is_integral()), describe(view)))
+                .collect();
             kinds.sort_by_key(|&(is_float, _)| is_float);
             kinds
         };
-        if matches!(mismatch.kind, MismatchKind::Type) && mismatch.harm == OTHER_REGISTER && by_class(self.caller, ours) == by_class(self.definition, theirs) {
+        if matches!(mismatch.kind, MismatchKind::Type)
+            && mismatch.harm == OTHER_REGISTER
+            && by_class(self.caller, ours) == by_class(self.definition, theirs)
+        {
             let harm = "the arguments are in another order; it works on this machine only because integers and floats have separate registers";
             return Mismatch { harm: harm.into(), ..mismatch }.doubtful();
         }
@@ -103,10 +131,17 @@ impl<'facts> Call<'_, 'facts> {
     fn argument(&mut self, index: usize, passed: &Parameter, taken: &Parameter) -> Option<Mismatch> {
         let (ours, theirs) = (self.caller.at(passed.type_id), self.definition.at(taken.type_id));
         let name = if taken.name.is_empty() { "it".into() } else { format!("`{}`", taken.name) };
-        let phrases = (format!("passes argument {} as {}", index + 1, describe(ours)), format!("takes {name} as {}", describe(theirs)));
-        if (taken.is_hidden_length || passed.is_hidden_length) && let Some((one, other)) = ours.integer_bytes().zip(theirs.integer_bytes()) {
-            let harm = "gfortran has passed lengths as `size_t` since version 8; with `int`, the upper half is left to chance";
-            return (one != other).then(|| Mismatch::new(phrases.0, phrases.1, harm).of_kind(MismatchKind::HiddenLength).doubtful());
+        let phrases = (
+            format!("passes argument {} as {}", index + 1, describe(ours)),
+            format!("takes {name} as {}", describe(theirs)),
+        );
+        if (taken.is_hidden_length || passed.is_hidden_length)
+            && let Some((one, other)) = ours.integer_bytes().zip(theirs.integer_bytes())
+        {
+            let harm =
+                "gfortran has passed lengths as `size_t` since version 8; with `int`, the upper half is left to chance";
+            return (one != other)
+                .then(|| Mismatch::new(phrases.0, phrases.1, harm).of_kind(MismatchKind::HiddenLength).doubtful());
         }
         Some(match self.value(ours, theirs)? {
             Verdict::Wrong(harm) => Mismatch::new(phrases.0, phrases.1, harm),
@@ -128,25 +163,57 @@ impl<'facts> Call<'_, 'facts> {
                 None => self.pointees(ours.at(*target), theirs.at(*other)),
             },
             (_, Type::ValueOrAddress(other)) => self.value(ours, theirs.at(*other)),
-            (Type::Pointer { target, .. }, Type::Pointer { target: other, .. }) => self.pointees(ours.at(*target), theirs.at(*other)),
-            (Type::Record(_), Type::Record(_)) if let Some(mismatch) = self.comparer.records(ours, theirs) => Some(Verdict::Deeper(Mismatch { is_certain: true, ..mismatch })),
+            (Type::Pointer { target, .. }, Type::Pointer { target: other, .. }) => {
+                self.pointees(ours.at(*target), theirs.at(*other))
+            }
+            (Type::Record(_), Type::Record(_)) if let Some(mismatch) = self.comparer.records(ours, theirs) => {
+                Some(Verdict::Deeper(Mismatch { is_certain: true, ..mismatch }))
+            }
             (Type::Record(_), Type::Record(_)) if super::layout::have_one_name(ours, theirs) => None,
-            (Type::Pointer { target, .. }, Type::Scalar { kind, bytes, .. }) => address_against_value(ours.at(*target), *kind, *bytes, "the definition computes with an address as if it were the value"),
-            (Type::Scalar { kind, bytes, .. }, Type::Pointer { target, .. }) => address_against_value(theirs.at(*target), *kind, *bytes, "a value is used as an address, which usually crashes"),
-            (Type::Scalar { .. }, Type::Scalar { .. }) if let Some((one, other)) = ours.integer_bytes().zip(theirs.integer_bytes()) => match () {
-                _ if one == other => None,
-                _ if other > one.max(4) => Some(Verdict::Wrong("the upper half of the value is whatever was left in the register")),
-                _ => Some(Verdict::Doubtful("the value is cut to the narrower type, so this works only while it is small")),
-            },
+            (Type::Pointer { target, .. }, Type::Scalar { kind, bytes, .. }) => address_against_value(
+                ours.at(*target),
+                *kind,
+                *bytes,
+                "the definition computes with an address as if it were the value",
+            ),
+            (Type::Scalar { kind, bytes, .. }, Type::Pointer { target, .. }) => address_against_value(
+                theirs.at(*target),
+                *kind,
+                *bytes,
+                "a value is used as an address, which usually crashes",
+            ),
+            (Type::Scalar { .. }, Type::Scalar { .. })
+                if let Some((one, other)) = ours.integer_bytes().zip(theirs.integer_bytes()) =>
+            {
+                match () {
+                    _ if one == other => None,
+                    _ if other > one.max(4) => {
+                        Some(Verdict::Wrong("the upper half of the value is whatever was left in the register"))
+                    }
+                    _ => Some(Verdict::Doubtful(
+                        "the value is cut to the narrower type, so this works only while it is small",
+                    )),
+                }
+            }
             _ => {
                 let (one, other) = (self.convention.pieces(ours)?, self.convention.pieces(theirs)?);
                 let are_floats = |pieces: &[Piece]| pieces.iter().all(|piece| matches!(piece, Piece::Float(_)));
                 match () {
                     _ if one == other => None,
-                    _ if are_floats(&one) && are_floats(&other) && one.len() == other.len() => Some(Verdict::Wrong(OTHER_WIDTH)),
+                    _ if are_floats(&one) && are_floats(&other) && one.len() == other.len() => {
+                        Some(Verdict::Wrong(OTHER_WIDTH))
+                    }
                     // A struct that is passed by a hidden address is the same as a pointer to it.
-                    _ if [&one, &other].contains(&&vec![Piece::Memory]) && ours.pointee().or(theirs.pointee()).is_some() && (self.convention == Convention::Aarch64 || ours.record().or(theirs.record()).is_some_and(|record| record.has_destructor)) => None,
-                    _ if ours.pointee().or(theirs.pointee()).is_some() => Some(Verdict::Wrong("one side means the struct itself and the other its address")),
+                    _ if [&one, &other].contains(&&vec![Piece::Memory])
+                        && ours.pointee().or(theirs.pointee()).is_some()
+                        && (self.convention == Convention::Aarch64
+                            || ours.record().or(theirs.record()).is_some_and(|record| record.has_destructor)) =>
+                    {
+                        None
+                    }
+                    _ if ours.pointee().or(theirs.pointee()).is_some() => {
+                        Some(Verdict::Wrong("one side means the struct itself and the other its address"))
+                    }
                     _ => Some(Verdict::Wrong(OTHER_REGISTER)),
                 }
             }
@@ -157,13 +224,29 @@ impl<'facts> Call<'_, 'facts> {
         let (convention, is_callback) = (self.convention, self.is_callback);
         let callback = |passed: View, called: View| {
             // `void (*)(void)` stands for any function.
-            let is_specific = |view: View| view.signature().is_some_and(|signature| signature.is_complete && !signature.parameters.is_empty());
-            let mut call = Call { convention, comparer: &mut Comparer::default(), caller: called, definition: passed, is_mangled: false, is_callback: true };
-            (!is_callback && is_specific(passed) && is_specific(called)).then(|| call.compare()).flatten().filter(|inner| inner.is_certain && matches!(inner.kind, MismatchKind::Type))
+            let is_specific = |view: View| {
+                view.signature().is_some_and(|signature| signature.is_complete && !signature.parameters.is_empty())
+            };
+            let mut call = Call {
+                convention,
+                comparer: &mut Comparer::default(),
+                caller: called,
+                definition: passed,
+                is_mangled: false,
+                is_callback: true,
+            };
+            (!is_callback && is_specific(passed) && is_specific(called))
+                .then(|| call.compare())
+                .flatten()
+                .filter(|inner| inner.is_certain && matches!(inner.kind, MismatchKind::Type))
         };
         Some(match pointee::compare(self.comparer, ours, theirs, &callback)? {
-            Disagreement::Elements => Verdict::Wrong("the data behind the pointer is read and written as another type, and past its end if that is wider"),
-            Disagreement::Descriptor => Verdict::Wrong("an assumed-shape, pointer or allocatable array goes by a descriptor with its address and bounds; one side takes other bytes for those"),
+            Disagreement::Elements => Verdict::Wrong(
+                "the data behind the pointer is read and written as another type, and past its end if that is wider",
+            ),
+            Disagreement::Descriptor => Verdict::Wrong(
+                "an assumed-shape, pointer or allocatable array goes by a descriptor with its address and bounds; one side takes other bytes for those",
+            ),
             Disagreement::Callback(mismatch) | Disagreement::Layout(mismatch) => Verdict::Deeper(mismatch),
         })
     }
@@ -172,7 +255,11 @@ impl<'facts> Call<'_, 'facts> {
     fn misplaced_lengths(&self, ours: &Signature, theirs: &Signature) -> Option<Mismatch> {
         let is_between = |function: View, signature: &Signature| {
             let pairs = signature.parameters.windows(2).take(signature.parameters.len().saturating_sub(2));
-            pairs.into_iter().position(|pair| function.at(pair[0].type_id).is_string() && function.at(pair[1].type_id).integer_bytes().is_some() && !pair[1].is_hidden_length)
+            pairs.into_iter().position(|pair| {
+                function.at(pair[0].type_id).is_string()
+                    && function.at(pair[1].type_id).integer_bytes().is_some()
+                    && !pair[1].is_hidden_length
+            })
         };
         let has_lengths = |signature: &Signature| signature.parameters.last().is_some_and(|last| last.is_hidden_length);
         let (at, is_callers) = match (has_lengths(ours), has_lengths(theirs)) {
@@ -180,9 +267,17 @@ impl<'facts> Call<'_, 'facts> {
             (true, false) => (is_between(self.definition, theirs)?, false),
             _ => return None,
         };
-        let (early, late) = (format!("a string's length right after it, as argument {}", at + 2), "the lengths after all other arguments");
-        let (used_as, defined_as) = if is_callers { (format!("passes {early}"), format!("takes {late}")) } else { (format!("passes {late}"), format!("takes {early}")) };
-        let mismatch = Mismatch::new(used_as, defined_as, "a length is used as an address, and an address as a length").of_kind(MismatchKind::HiddenLength);
+        let (early, late) = (
+            format!("a string's length right after it, as argument {}", at + 2),
+            "the lengths after all other arguments",
+        );
+        let (used_as, defined_as) = if is_callers {
+            (format!("passes {early}"), format!("takes {late}"))
+        } else {
+            (format!("passes {late}"), format!("takes {early}"))
+        };
+        let mismatch = Mismatch::new(used_as, defined_as, "a length is used as an address, and an address as a length")
+            .of_kind(MismatchKind::HiddenLength);
         (ours.parameters.len() == theirs.parameters.len()).then_some(mismatch)
     }
 
@@ -190,35 +285,75 @@ impl<'facts> Call<'_, 'facts> {
         let (passed, taken) = (ours.parameters.len(), theirs.parameters.len());
         let passes = format!("passes {passed} {}", by_count(passed, "argument", "arguments"));
         if ours.is_variadic != theirs.is_variadic && theirs.is_complete {
-            let (used_as, defined_as) = if theirs.is_variadic { ("passes a fixed list", "is variadic") } else { ("calls it as variadic", "takes a fixed list") };
+            let (used_as, defined_as) = if theirs.is_variadic {
+                ("passes a fixed list", "is variadic")
+            } else {
+                ("calls it as variadic", "takes a fixed list")
+            };
             let harm = "variadic calls follow other rules: floats are widened, and on x86-64 the caller must say how many there are";
             return Some(Mismatch::new(used_as, defined_as, harm).doubtful());
         }
         let lacking = theirs.parameters.get(passed..).unwrap_or_default();
-        let names = |parameters: &[Parameter]| listed(parameters.iter().filter(|parameter| !parameter.name.is_empty()).map(|parameter| format!("`{}`", parameter.name)), 3);
+        let names = |parameters: &[Parameter]| {
+            listed(
+                parameters
+                    .iter()
+                    .filter(|parameter| !parameter.name.is_empty())
+                    .map(|parameter| format!("`{}`", parameter.name)),
+                3,
+            )
+        };
         if !lacking.is_empty() && !ours.is_variadic {
             let real: Vec<_> = lacking.iter().filter(|parameter| !parameter.is_hidden_length).cloned().collect();
             return Some(match real.is_empty() {
                 true => {
                     let harm = "Fortran gets each string's length as a hidden last argument; without it, it reads garbage, and may overwrite the caller's stack";
-                    Mismatch::new(format!("{passes} and no string length"), format!("also takes {}", names(lacking)), harm).of_kind(MismatchKind::HiddenLength).doubtful()
+                    Mismatch::new(
+                        format!("{passes} and no string length"),
+                        format!("also takes {}", names(lacking)),
+                        harm,
+                    )
+                    .of_kind(MismatchKind::HiddenLength)
+                    .doubtful()
                 }
                 false => {
-                    let which = Some(names(&real)).filter(|names| !names.is_empty()).map(|names| format!(", the last being {names}")).unwrap_or_default();
-                    Mismatch::new(passes, format!("takes {}{which}", passed + real.len()), "the missing argument is whatever was left in its register or on the stack")
+                    let which = Some(names(&real))
+                        .filter(|names| !names.is_empty())
+                        .map(|names| format!(", the last being {names}"))
+                        .unwrap_or_default();
+                    Mismatch::new(
+                        passes,
+                        format!("takes {}{which}", passed + real.len()),
+                        "the missing argument is whatever was left in its register or on the stack",
+                    )
                 }
             });
         }
         // A length that the definition has no use for does no harm.
-        let is_length = |parameter: &Parameter| parameter.is_hidden_length || (self.definition.is_fortran() && self.caller.at(parameter.type_id).integer_bytes().is_some());
+        let is_length = |parameter: &Parameter| {
+            parameter.is_hidden_length
+                || (self.definition.is_fortran() && self.caller.at(parameter.type_id).integer_bytes().is_some())
+        };
         let has_spare = ours.parameters.get(taken..).unwrap_or_default().iter().any(|parameter| !is_length(parameter));
-        (has_spare && theirs.is_complete && !theirs.is_variadic && !self.is_callback)
-            .then(|| Mismatch::new(passes, format!("takes {taken}"), "the extra argument is ignored, though the caller may count on it").doubtful())
+        (has_spare && theirs.is_complete && !theirs.is_variadic && !self.is_callback).then(|| {
+            Mismatch::new(
+                passes,
+                format!("takes {taken}"),
+                "the extra argument is ignored, though the caller may count on it",
+            )
+            .doubtful()
+        })
     }
 
     fn result(&mut self, ours: &Signature, theirs: &Signature) -> Option<Mismatch> {
         let (expected, given) = (self.caller.at(ours.result), self.definition.at(theirs.result));
-        let mismatch = |harm: &str| Mismatch::new(format!("expects {} as the result", describe(expected)), format!("returns {}", describe(given)), harm);
+        let mismatch = |harm: &str| {
+            Mismatch::new(
+                format!("expects {} as the result", describe(expected)),
+                format!("returns {}", describe(given)),
+                harm,
+            )
+        };
         // `int f()` is also what a call without any declaration looks like, and the result may go unused.
         let is_int = expected.integer_bytes() == Some(4) && !self.caller.is_fortran();
         let is_implicit = is_int && !ours.is_complete;
@@ -226,14 +361,22 @@ impl<'facts> Call<'_, 'facts> {
             (Type::Void | Type::Unknown, _) => return None,
             // f2c declares every subroutine as `int`.
             (_, Type::Void) if is_implicit || (is_int && self.definition.is_fortran()) => return None,
-            (_, Type::Void) => Mismatch { is_certain: !is_int, ..mismatch("the result is whatever was left in a register") },
+            (_, Type::Void) => {
+                Mismatch { is_certain: !is_int, ..mismatch("the result is whatever was left in a register") }
+            }
             _ => match (expected.integer_bytes(), given.integer_bytes().or(given.pointee().map(|_| 8))) {
                 (Some(one), Some(other)) if one < other => mismatch("the result loses its upper bytes"),
-                (Some(one), Some(other)) if one > other => mismatch("the upper bytes of the result are whatever was left in the register"),
+                (Some(one), Some(other)) if one > other => {
+                    mismatch("the upper bytes of the result are whatever was left in the register")
+                }
                 _ => match self.value(given, expected)? {
                     Verdict::Wrong(harm) => mismatch(harm),
                     Verdict::Doubtful(harm) => mismatch(harm).doubtful(),
-                    Verdict::Deeper(_) => return self.value(expected, given).and_then(|verdict| if let Verdict::Deeper(inner) = verdict { Some(inner) } else { None }),
+                    Verdict::Deeper(_) => {
+                        return self
+                            .value(expected, given)
+                            .and_then(|verdict| if let Verdict::Deeper(inner) = verdict { Some(inner) } else { None });
+                    }
                 },
             },
         };
@@ -243,11 +386,19 @@ impl<'facts> Call<'_, 'facts> {
 
 /// A handle may be kept in an integer as wide as a pointer.
 fn address_against_value(target: View, kind: Scalar, bytes: u64, harm: &'static str) -> Option<Verdict> {
-    let is_handle = kind.is_integral() && bytes == target.facts.pointer_bytes && (is_opaque(target) || target.record().is_some()) && !matches!(target.get(), Type::Scalar { .. });
+    let is_handle = kind.is_integral()
+        && bytes == target.facts.pointer_bytes
+        && (is_opaque(target) || target.record().is_some())
+        && !matches!(target.get(), Type::Scalar { .. });
     (!is_handle).then_some(Verdict::Wrong(if kind.is_integral() { harm } else { OTHER_REGISTER }))
 }
 
 fn has_aggregate(function: View, signature: &Signature) -> bool {
-    let mut types = signature.parameters.iter().map(|parameter| parameter.type_id).chain([signature.result]).map(|id| function.at(id));
+    let mut types = signature
+        .parameters
+        .iter()
+        .map(|parameter| parameter.type_id)
+        .chain([signature.result])
+        .map(|id| function.at(id));
     types.any(|view| view.record().is_some() || matches!(view.scalar(), Some((Scalar::Complex, _))))
 }

@@ -44,12 +44,26 @@ impl Convention {
         }
         let bytes = view.bytes()?;
         let runs = flatten(view);
-        let is_known = !runs.is_empty() && runs.iter().all(|run| run.class != Class::Extended && (run.class != Class::Raw || run.view.scalar().is_some()));
-        let floats = runs.iter().all(|run| run.class == Class::Float && run.width == runs[0].width).then(|| runs.iter().fold(0u64, |sum, run| sum.saturating_add(run.count)));
+        let is_known = !runs.is_empty()
+            && runs
+                .iter()
+                .all(|run| run.class != Class::Extended && (run.class != Class::Raw || run.view.scalar().is_some()));
+        let floats = runs
+            .iter()
+            .all(|run| run.class == Class::Float && run.width == runs[0].width)
+            .then(|| runs.iter().fold(0u64, |sum, run| sum.saturating_add(run.count)));
         match self {
             // Up to four floats of one width go into one register each.
-            Self::Aarch64 if is_known && floats.is_some_and(|count| count <= 4) => Some(vec![Piece::Float(runs[0].width); floats? as usize]),
-            _ if bytes > 64 || (bytes > 16 && (is_known || self == Self::X86_64 && view.record().is_some_and(|record| record.members.len() != 1))) => Some(vec![Piece::Memory]),
+            Self::Aarch64 if is_known && floats.is_some_and(|count| count <= 4) => {
+                Some(vec![Piece::Float(runs[0].width); floats? as usize])
+            }
+            _ if bytes > 64
+                || (bytes > 16
+                    && (is_known
+                        || self == Self::X86_64 && view.record().is_some_and(|record| record.members.len() != 1))) =>
+            {
+                Some(vec![Piece::Memory])
+            }
             _ if !is_known => None,
             Self::Aarch64 => Some(vec![Piece::Integer; bytes.div_ceil(8) as usize]),
             Self::X86_64 if runs.iter().any(|run| run.offset % run.width != 0) => Some(vec![Piece::Memory]),

@@ -10,7 +10,9 @@ use super::{Mismatch, MismatchKind};
 const MISREAD: &str = "the bytes that one side writes mean something else to the other";
 
 pub fn compare(comparer: &mut Comparer, ours: View, theirs: View) -> Option<Mismatch> {
-    let differs = |harm: &str| Mismatch::new(format!("takes it for {}", describe(ours)), format!("defines {}", describe(theirs)), harm);
+    let differs = |harm: &str| {
+        Mismatch::new(format!("takes it for {}", describe(ours)), format!("defines {}", describe(theirs)), harm)
+    };
     let (our_element, their_element) = (ours.elements().0, theirs.elements().0);
     let is_array = |view: View| matches!(view.get(), Type::Array { .. });
     match (our_element.get(), their_element.get()) {
@@ -20,14 +22,23 @@ pub fn compare(comparer: &mut Comparer, ours: View, theirs: View) -> Option<Mism
         (Type::Scalar { .. } | Type::Record(_), Type::Pointer { .. }) if is_array(ours) && !is_array(theirs) => {
             Some(differs("a pointer is no array: the bytes of the address are read as the elements"))
         }
-        (Type::Pointer { .. }, Type::Pointer { .. }) => match pointee::compare(comparer, our_element, their_element, &|_, _| None)? {
-            Disagreement::Layout(mismatch) => Some(mismatch),
-            _ => Some(differs("the data behind the pointer is read and written as another type")),
-        },
-        (Type::Descriptor { .. }, Type::Scalar { .. }) | (Type::Scalar { .. } | Type::Pointer { .. }, Type::Descriptor { .. }) if our_element.pointee().is_none() => {
+        (Type::Pointer { .. }, Type::Pointer { .. }) => {
+            match pointee::compare(comparer, our_element, their_element, &|_, _| None)? {
+                Disagreement::Layout(mismatch) => Some(mismatch),
+                _ => Some(differs("the data behind the pointer is read and written as another type")),
+            }
+        }
+        (Type::Descriptor { .. }, Type::Scalar { .. })
+        | (Type::Scalar { .. } | Type::Pointer { .. }, Type::Descriptor { .. })
+            if our_element.pointee().is_none() =>
+        {
             Some(differs("an allocatable or pointer array is a descriptor, and its elements lie elsewhere"))
         }
-        (Type::Record(record), Type::Record(_)) if record.keyword != "common" && !our_element.record_name().is_empty() && have_one_name(our_element, their_element) => {
+        (Type::Record(record), Type::Record(_))
+            if record.keyword != "common"
+                && !our_element.record_name().is_empty()
+                && have_one_name(our_element, their_element) =>
+        {
             comparer.records(our_element, their_element).map(|mismatch| Mismatch { is_certain: true, ..mismatch })
         }
         // `extern char table[]` is a way to take the address of anything.
@@ -43,11 +54,19 @@ pub fn compare(comparer: &mut Comparer, ours: View, theirs: View) -> Option<Mism
 /// Every bound but the first decides where an element lies.
 fn rows(ours: View, theirs: View) -> Option<Mismatch> {
     let row = |view: View| match view.get() {
-        Type::Array { counts, element } if counts.len() > 1 => counts[1..].iter().try_fold(view.at(*element).elements().1?, |total, count| total.checked_mul((*count)?)),
+        Type::Array { counts, element } if counts.len() > 1 => {
+            counts[1..].iter().try_fold(view.at(*element).elements().1?, |total, count| total.checked_mul((*count)?))
+        }
         _ => None,
     };
     let (one, other) = (row(ours)?, row(theirs)?);
-    (one != other).then(|| Mismatch::new(format!("takes it for rows of {one} elements"), format!("defines rows of {other}"), "every row but the first is sought in the wrong place"))
+    (one != other).then(|| {
+        Mismatch::new(
+            format!("takes it for rows of {one} elements"),
+            format!("defines rows of {other}"),
+            "every row but the first is sought in the wrong place",
+        )
+    })
 }
 
 fn by_members(ours: View, theirs: View) -> Option<Mismatch> {
@@ -59,16 +78,33 @@ fn by_members(ours: View, theirs: View) -> Option<Mismatch> {
     let (first, second) = (&ours.record()?.members, &theirs.record()?.members);
     let twin = |name: &str| second.iter().find(|other| other.name.eq_ignore_ascii_case(name));
     let twins: Vec<_> = first.iter().map(|member| Some((member, twin(&member.name)?))).collect::<Option<_>>()?;
-    let (one, other) = twins.into_iter().find(|(one, other)| one.bit_offset != other.bit_offset && first.len() == second.len())?;
-    let [used_as, defined_as] = [one, other].map(|member| format!("has `{}` at offset {}", member.name, member.bit_offset / 8));
-    Some(Mismatch::new(used_as, defined_as, "the members are matched by place and not by name, so each side gets another's value").doubtful())
+    let (one, other) =
+        twins.into_iter().find(|(one, other)| one.bit_offset != other.bit_offset && first.len() == second.len())?;
+    let [used_as, defined_as] =
+        [one, other].map(|member| format!("has `{}` at offset {}", member.name, member.bit_offset / 8));
+    Some(
+        Mismatch::new(
+            used_as,
+            defined_as,
+            "the members are matched by place and not by name, so each side gets another's value",
+        )
+        .doubtful(),
+    )
 }
 
 /// A declaration that promises more bytes than the symbol has. Padding at the end does not count.
 pub fn overruns(ours: View, symbol_bytes: u64) -> Option<Mismatch> {
     let declared = ours.bytes()?;
-    let used = if ours.record().is_some_and(|record| !record.members.is_empty()) { flatten(ours).iter().map(|run| run.end()).max()?.min(declared) } else { declared };
+    let used = if ours.record().is_some_and(|record| !record.members.is_empty()) {
+        flatten(ours).iter().map(|run| run.end()).max()?.min(declared)
+    } else {
+        declared
+    };
     (symbol_bytes > 0 && used > symbol_bytes).then(|| {
-        Mismatch::new(format!("takes it for {}", describe_with_size(ours)), format!("defines {symbol_bytes} bytes"), "the rest is read from, or written over, whatever lies behind it")
+        Mismatch::new(
+            format!("takes it for {}", describe_with_size(ours)),
+            format!("defines {symbol_bytes} bytes"),
+            "the rest is read from, or written over, whatever lies behind it",
+        )
     })
 }

@@ -9,9 +9,16 @@ use crate::toolchain::driver::Language;
 
 pub fn add(facts: &mut Facts, calls: &[Call], source: &Path) {
     let mut seen = foldhash::HashSet::default();
-    for call in calls.iter().filter(|call| seen.insert(format!("{} {:?} {:?}", call.symbol, call.result, call.arguments))) {
-        let mut parameters: Vec<_> = call.arguments.iter().map(|passed| Parameter { name: String::new(), type_id: convert(facts, passed), is_hidden_length: false }).collect();
-        let strings = parameters.iter().filter(|parameter| facts.view(parameter.type_id, Language::Fortran).is_string()).count();
+    for call in
+        calls.iter().filter(|call| seen.insert(format!("{} {:?} {:?}", call.symbol, call.result, call.arguments)))
+    {
+        let mut parameters: Vec<_> = call
+            .arguments
+            .iter()
+            .map(|passed| Parameter { name: String::new(), type_id: convert(facts, passed), is_hidden_length: false })
+            .collect();
+        let strings =
+            parameters.iter().filter(|parameter| facts.view(parameter.type_id, Language::Fortran).is_string()).count();
         let is_length = |passed: &&Passed| **passed == Passed::Integer { bytes: facts.pointer_bytes };
         let lengths = call.arguments.iter().rev().take_while(is_length).count().min(strings);
         // A `bind(c)` procedure takes no lengths, so its last integers are real arguments.
@@ -19,8 +26,16 @@ pub fn add(facts: &mut Facts, calls: &[Call], source: &Path) {
             parameters.iter_mut().rev().take(lengths).for_each(|parameter| parameter.is_hidden_length = true);
         }
         let result = call.result.as_ref().map_or(Facts::VOID, |result| convert(facts, result));
-        let type_id = facts.add(Type::Function(Box::new(Signature { result, parameters, is_variadic: false, is_complete: true })));
-        let place = call.place.as_ref().map(|(file, line)| Place { path: source.with_file_name(file).into(), line: u64::from(*line) });
+        let type_id = facts.add(Type::Function(Box::new(Signature {
+            result,
+            parameters,
+            is_variadic: false,
+            is_complete: true,
+        })));
+        let place = call
+            .place
+            .as_ref()
+            .map(|(file, line)| Place { path: source.with_file_name(file).into(), line: u64::from(*line) });
         let interface = Interface { type_id, language: Language::Fortran, place, producer: Arc::default() };
         facts.declarations.entry(call.symbol.clone().into_bytes()).or_default().push(interface);
     }
@@ -34,12 +49,19 @@ fn convert(facts: &mut Facts, passed: &Passed) -> TypeId {
         Passed::Logical { bytes } => scalar(Scalar::Logical, bytes),
         Passed::Character { bytes } => scalar(Scalar::Character, bytes),
         Passed::Real { bytes, is_x87 } => scalar(if is_x87 { Scalar::Extended } else { Scalar::Float }, bytes),
-        Passed::Complex { bytes, is_x87 } => scalar(if is_x87 { Scalar::ExtendedComplex } else { Scalar::Complex }, bytes),
+        Passed::Complex { bytes, is_x87 } => {
+            scalar(if is_x87 { Scalar::ExtendedComplex } else { Scalar::Complex }, bytes)
+        }
         Passed::Pointer(ref target) => Type::Pointer { target: convert(facts, target), is_reference: false },
         Passed::Array(ref element) => Type::Array { element: convert(facts, element), counts: vec![None] },
         Passed::Descriptor(ref element) => Type::Descriptor { element: convert(facts, element), is_standard: false },
         Passed::CDescriptor => Type::Descriptor { element: Facts::UNKNOWN, is_standard: true },
-        Passed::Record { ref name, bytes } => Type::Record(Box::new(Record { keyword: "type", name: name.clone(), bytes: Some(bytes), ..Record::default() })),
+        Passed::Record { ref name, bytes } => Type::Record(Box::new(Record {
+            keyword: "type",
+            name: name.clone(),
+            bytes: Some(bytes),
+            ..Record::default()
+        })),
         Passed::Procedure | Passed::Null => Type::Pointer { target: Facts::UNKNOWN, is_reference: false },
         Passed::Unknown => Type::Unknown,
     };

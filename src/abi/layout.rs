@@ -50,7 +50,9 @@ pub fn have_one_name(ours: View, theirs: View) -> bool {
 /// A public stand-in for a private struct, such as `struct { long opaque[8]; }`.
 fn is_stand_in(view: View, record: &Record) -> bool {
     const NAMES: [&str; 7] = ["dummy", "opaque", "unused", "reserved", "private", "storage", "pad"];
-    !record.members.is_empty() && record.members.iter().all(|member| NAMES.iter().any(|name| member.name.to_ascii_lowercase().contains(name))) && !view.is_fortran()
+    !record.members.is_empty()
+        && record.members.iter().all(|member| NAMES.iter().any(|name| member.name.to_ascii_lowercase().contains(name)))
+        && !view.is_fortran()
 }
 
 impl Comparer {
@@ -77,19 +79,29 @@ impl Comparer {
 
 /// The records that two agreeing records hold or point to.
 fn inner_records<'a, 'b>(ours: View<'a>, theirs: View<'b>) -> Vec<(View<'a>, View<'b>)> {
-    let (Some(one), Some(other), true) = (ours.record(), theirs.record(), have_one_name(ours, theirs)) else { return Vec::new() };
+    let (Some(one), Some(other), true) = (ours.record(), theirs.record(), have_one_name(ours, theirs)) else {
+        return Vec::new();
+    };
     let members = one.members.iter().zip(&other.members).map(|(one, other)| (one.type_id, other.type_id));
-    let arguments = one.arguments.iter().copied().zip(other.arguments.iter().copied()).filter(|_| one.arguments.len() == other.arguments.len());
+    let arguments = one
+        .arguments
+        .iter()
+        .copied()
+        .zip(other.arguments.iter().copied())
+        .filter(|_| one.arguments.len() == other.arguments.len());
     let pairs = members.chain(arguments).filter_map(|(one, other)| {
-        let (mut ours, mut theirs, mut is_behind_pointer) = (ours.at(one).elements().0, theirs.at(other).elements().0, false);
+        let (mut ours, mut theirs, mut is_behind_pointer) =
+            (ours.at(one).elements().0, theirs.at(other).elements().0, false);
         for _ in 0..DEEPEST {
             let Some((one, other)) = ours.pointee().zip(theirs.pointee()) else { break };
             (ours, theirs, is_behind_pointer) = (one.elements().0, other.elements().0, true);
         }
         // Each back end of a C program may have its own `struct private` behind one pointer.
-        let file = |record: &'_ Record| record.place.as_ref().and_then(|place| place.path.file_name().map(ToOwned::to_owned));
+        let file =
+            |record: &'_ Record| record.place.as_ref().and_then(|place| place.path.file_name().map(ToOwned::to_owned));
         let is_shared = !is_behind_pointer || file(ours.record()?) == file(theirs.record()?);
-        (ours.record().is_some() && theirs.record().is_some() && is_shared && have_one_name(ours, theirs)).then_some((ours, theirs))
+        (ours.record().is_some() && theirs.record().is_some() && is_shared && have_one_name(ours, theirs))
+            .then_some((ours, theirs))
     });
     pairs.collect()
 }
@@ -101,8 +113,11 @@ struct Sides<'a> {
 
 impl Sides<'_> {
     fn differ(&self, phrases: [String; 2], focus: [(Option<u64>, &str); 2], hint: Hint, harm: &str) -> Mismatch {
-        let place = |side: usize| self.records[side].place.clone().map(|place| Place { line: focus[side].0.unwrap_or(place.line), ..place });
-        let word = |side: usize| if focus[side].0.is_some() { focus[side].1.into() } else { self.records[side].name.clone() };
+        let place = |side: usize| {
+            self.records[side].place.clone().map(|place| Place { line: focus[side].0.unwrap_or(place.line), ..place })
+        };
+        let word =
+            |side: usize| if focus[side].0.is_some() { focus[side].1.into() } else { self.records[side].name.clone() };
         let named = if self.views.0.record_name().is_empty() { self.views.1 } else { self.views.0 };
         let difference = LayoutDifference {
             record: spell::record_title(named),
@@ -121,19 +136,30 @@ const MISREAD: &str = "each side reads and writes the members at its own offsets
 fn compare(ours: View, theirs: View, depth: usize) -> Option<Mismatch> {
     let records = [ours.record()?, theirs.record()?];
     let is_known = |record: &Record| record.bytes.is_some() || record.keyword == "common";
-    if !records.iter().all(|record| is_known(record)) || is_stand_in(ours, records[0]) != is_stand_in(theirs, records[1]) {
+    if !records.iter().all(|record| is_known(record))
+        || is_stand_in(ours, records[0]) != is_stand_in(theirs, records[1])
+    {
         return None;
     }
     let sides = Sides { views: (ours, theirs), records };
     let by_size = |hint| {
         let [one, other] = records.map(|record| record.bytes);
         let phrases = [one?, other?].map(|bytes| format!("takes it for {bytes} bytes"));
-        (one != other).then(|| sides.differ(phrases, [(None, ""); 2], hint, "one side reads or writes past the end of what the other has allocated"))
+        (one != other).then(|| {
+            sides.differ(
+                phrases,
+                [(None, ""); 2],
+                hint,
+                "one side reads or writes past the end of what the other has allocated",
+            )
+        })
     };
     if records.iter().any(|record| record.members.is_empty() && record.virtuals.is_empty()) {
         // A Fortran caller's type is known only by its size, and a polymorphic one not at all.
-        let is_same = have_one_name(ours, theirs) || (records[0].keyword == "type" && !theirs.is_fortran() && records[0].bytes < records[1].bytes);
-        return by_size(if ours.is_fortran() { Hint::Other } else { Hint::LibraryType }).filter(|_| is_same && !records[0].name.starts_with("__class"));
+        let is_same = have_one_name(ours, theirs)
+            || (records[0].keyword == "type" && !theirs.is_fortran() && records[0].bytes < records[1].bytes);
+        return by_size(if ours.is_fortran() { Hint::Other } else { Hint::LibraryType })
+            .filter(|_| is_same && !records[0].name.starts_with("__class"));
     }
     if !have_one_name(ours, theirs) || ours.is_fortran() {
         let by_name = ours.record_name().eq_ignore_ascii_case(theirs.record_name()) && records[0].keyword != "common";
@@ -149,8 +175,15 @@ pub fn describe_run(run: &Run) -> String {
 
 fn by_leaves(sides: &Sides) -> Option<Mismatch> {
     let (one, other) = first_conflict(sides.views.0, sides.views.1)?;
-    let line = |side: usize, run: &Run| sides.records[side].members.iter().find(|member| member.name == run.member).and_then(|member| member.line);
-    Some(sides.differ([describe_run(&one), describe_run(&other)], [(line(0, &one), one.member), (line(1, &other), other.member)], Hint::Other, MISREAD))
+    let line = |side: usize, run: &Run| {
+        sides.records[side].members.iter().find(|member| member.name == run.member).and_then(|member| member.line)
+    };
+    Some(sides.differ(
+        [describe_run(&one), describe_run(&other)],
+        [(line(0, &one), one.member), (line(1, &other), other.member)],
+        Hint::Other,
+        MISREAD,
+    ))
 }
 
 fn position(member: &Member) -> String {
@@ -167,39 +200,66 @@ fn title(member: &Member) -> String {
 fn by_members(sides: &Sides, depth: usize) -> Option<Mismatch> {
     let (ours, theirs) = sides.views;
     let [first, second] = sides.records.map(|record| &record.members);
-    let find = |members: &[Member], name: &str| members.iter().position(|member| member.name == name && !name.is_empty());
+    let find =
+        |members: &[Member], name: &str| members.iter().position(|member| member.name == name && !name.is_empty());
     let agree = |one: &Member, other: &Member| {
         let (our_type, their_type) = (ours.at(one.type_id), theirs.at(other.type_id));
-        let is_moved = one.name != other.name && (find(second, &one.name).is_some() || find(first, &other.name).is_some());
-        let is_resized = our_type.bytes().zip(their_type.bytes()).is_some_and(|(one, other)| one != other && one.min(other) > 0) && one.bits.is_none();
-        let is_retyped = our_type.elements().0.record().is_none() && one.bits.is_none() && first_conflict(our_type, their_type).is_some();
+        let is_moved =
+            one.name != other.name && (find(second, &one.name).is_some() || find(first, &other.name).is_some());
+        let is_resized =
+            our_type.bytes().zip(their_type.bytes()).is_some_and(|(one, other)| one != other && one.min(other) > 0)
+                && one.bits.is_none();
+        let is_retyped = our_type.elements().0.record().is_none()
+            && one.bits.is_none()
+            && first_conflict(our_type, their_type).is_some();
         (one.bit_offset, one.bits) == (other.bit_offset, other.bits) && !is_moved && !is_resized && !is_retyped
     };
     // A union's members have no order, and one that only one side has is harmless.
     if sides.records[0].keyword == "union" {
         return None;
     }
-    let at = (0..first.len().max(second.len())).find(|&at| first.get(at).zip(second.get(at)).is_none_or(|(one, other)| !agree(one, other)))?;
+    let at = (0..first.len().max(second.len()))
+        .find(|&at| first.get(at).zip(second.get(at)).is_none_or(|(one, other)| !agree(one, other)))?;
     let (one, other) = (first.get(at), second.get(at));
-    let extra = [(one, second), (other, first)].into_iter().position(|(member, others)| member.is_some_and(|member| find(others, &member.name).is_none()) && first.len() != second.len());
+    let extra = [(one, second), (other, first)].into_iter().position(|(member, others)| {
+        member.is_some_and(|member| find(others, &member.name).is_none()) && first.len() != second.len()
+    });
     let focus = [one, other].map(|member| member.map_or((None, ""), |member| (member.line, member.name.as_str())));
     let (Some(one), Some(other), None) = (one, other, extra) else {
         let side = extra.unwrap_or(usize::from(one.is_none()));
         let member = [one, other][side]?;
-        let instead = [other, one][side].map(|next| format!(", and {} {}", title(next), position(next))).unwrap_or_default();
-        let mut phrases = [format!("has {} {}", title(member), position(member)), format!("has no {}{instead}", title(member).trim_start_matches("a "))];
+        let instead =
+            [other, one][side].map(|next| format!(", and {} {}", title(next), position(next))).unwrap_or_default();
+        let mut phrases = [
+            format!("has {} {}", title(member), position(member)),
+            format!("has no {}{instead}", title(member).trim_start_matches("a ")),
+        ];
         phrases.rotate_left(side);
         let is_at_end = instead.is_empty();
-        let harm = if is_at_end { "if the side with the shorter one allocates or copies it, the other works past its end" } else { MISREAD };
+        let harm = if is_at_end {
+            "if the side with the shorter one allocates or copies it, the other works past its end"
+        } else {
+            MISREAD
+        };
         let mismatch = sides.differ(phrases, focus, Hint::Extra(side), harm);
         // A library may keep private members at the end of what it allocates itself.
-        return if is_at_end && sides.records[0].bytes == sides.records[1].bytes { None } else if is_at_end { Some(mismatch.doubtful()) } else { Some(mismatch) };
+        return if is_at_end && sides.records[0].bytes == sides.records[1].bytes {
+            None
+        } else if is_at_end {
+            Some(mismatch.doubtful())
+        } else {
+            Some(mismatch)
+        };
     };
     let (our_type, their_type) = (ours.at(one.type_id), theirs.at(other.type_id));
     let (our_element, their_element) = (our_type.elements().0, their_type.elements().0);
     let is_library_type = our_element.record().is_some_and(|record| record.members.is_empty());
     // The fault may lie in the member's own type.
-    if !is_library_type && depth < DEEPEST && have_one_name(our_element, their_element) && let Some(inner) = compare(our_element, their_element, depth + 1) {
+    if !is_library_type
+        && depth < DEEPEST
+        && have_one_name(our_element, their_element)
+        && let Some(inner) = compare(our_element, their_element, depth + 1)
+    {
         return Some(Mismatch { is_certain: true, ..inner });
     }
     let is_enum = |view: View| matches!(view.get(), Type::Scalar { name, .. } if name.starts_with("enum ") || (name == "int" && view.bytes() < Some(4)));
@@ -217,14 +277,25 @@ fn by_members(sides: &Sides, depth: usize) -> Option<Mismatch> {
     Some(sides.differ([phrase(one, our_type), phrase(other, their_type)], focus, hint, MISREAD))
 }
 
-
-
 fn by_virtuals(sides: &Sides) -> Option<Mismatch> {
     let [first, second] = sides.records.map(|record| &record.virtuals);
-    let at = (0..first.len().max(second.len())).find(|&at| first.get(at).map(|(slot, name, _)| (slot, name)) != second.get(at).map(|(slot, name, _)| (slot, name)))?;
+    let at = (0..first.len().max(second.len())).find(|&at| {
+        first.get(at).map(|(slot, name, _)| (slot, name)) != second.get(at).map(|(slot, name, _)| (slot, name))
+    })?;
     let entries = [first.get(at), second.get(at)];
-    let extra = [(entries[0], second), (entries[1], first)].into_iter().position(|(entry, others)| entry.is_some_and(|(_, name, _)| others.iter().all(|(_, other, _)| other != name)));
-    let phrases = entries.map(|entry| entry.map_or("has no more virtual functions".into(), |(slot, name, _)| format!("has the virtual function `{name}` in slot {slot}")));
+    let extra = [(entries[0], second), (entries[1], first)]
+        .into_iter()
+        .position(|(entry, others)| entry.is_some_and(|(_, name, _)| others.iter().all(|(_, other, _)| other != name)));
+    let phrases = entries.map(|entry| {
+        entry.map_or("has no more virtual functions".into(), |(slot, name, _)| {
+            format!("has the virtual function `{name}` in slot {slot}")
+        })
+    });
     let focus = entries.map(|entry| entry.map_or((None, ""), |(_, name, line)| (*line, name.as_str())));
-    Some(sides.differ(phrases, focus, extra.map_or(Hint::Other, Hint::Extra), "a virtual call from one side runs another function than the one that it names"))
+    Some(sides.differ(
+        phrases,
+        focus,
+        extra.map_or(Hint::Other, Hint::Extra),
+        "a virtual call from one side runs another function than the one that it names",
+    ))
 }

@@ -56,7 +56,9 @@ impl<'facts> Flattener<'facts> {
             Type::Scalar { kind: Scalar::Float, bytes, .. } => (Class::Float, *bytes, count),
             Type::Scalar { kind: Scalar::Extended, bytes, .. } => (Class::Extended, *bytes, count),
             Type::Scalar { kind: Scalar::Complex, bytes, .. } => (Class::Float, bytes / 2, count.saturating_mul(2)),
-            Type::Scalar { kind: Scalar::ExtendedComplex, bytes, .. } => (Class::Extended, bytes / 2, count.saturating_mul(2)),
+            Type::Scalar { kind: Scalar::ExtendedComplex, bytes, .. } => {
+                (Class::Extended, bytes / 2, count.saturating_mul(2))
+            }
             Type::Scalar { bytes: 1, .. } if count > 1 => (Class::Raw, 1, count),
             Type::Scalar { bytes, .. } => (Class::Integer, *bytes, count),
             Type::Pointer { .. } => (Class::Integer, view.facts.pointer_bytes, count),
@@ -67,7 +69,12 @@ impl<'facts> Flattener<'facts> {
                         if self.runs.len() >= MOST_RUNS || self.steps_left == 0 {
                             return;
                         }
-                        self.add(view.at(inner.type_id), start.saturating_add(inner.bit_offset / 8), &inner.name, depth + 1);
+                        self.add(
+                            view.at(inner.type_id),
+                            start.saturating_add(inner.bit_offset / 8),
+                            &inner.name,
+                            depth + 1,
+                        );
                     }
                     self.steps_left = self.steps_left.saturating_sub(1);
                     if self.steps_left == 0 {
@@ -90,7 +97,8 @@ pub fn first_conflict<'a, 'b>(ours: View<'a>, theirs: View<'b>) -> Option<(Run<'
     let (mut left, mut right) = (0, 0);
     while let (Some(one), Some(other)) = (ours.get(left), theirs.get(right)) {
         let overlaps = one.offset < other.end() && other.offset < one.end();
-        let agrees = (one.class, one.width) == (other.class, other.width) && one.offset.abs_diff(other.offset) % one.width == 0;
+        let agrees =
+            (one.class, one.width) == (other.class, other.width) && one.offset.abs_diff(other.offset) % one.width == 0;
         if overlaps && !agrees && one.class != Class::Raw && other.class != Class::Raw {
             return Some((*one, *other));
         }

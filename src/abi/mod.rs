@@ -41,7 +41,13 @@ pub enum MismatchKind {
 
 impl Mismatch {
     pub fn new(used_as: impl Into<String>, defined_as: impl Into<String>, harm: impl Into<String>) -> Self {
-        Self { kind: MismatchKind::Type, is_certain: true, used_as: used_as.into(), defined_as: defined_as.into(), harm: harm.into() }
+        Self {
+            kind: MismatchKind::Type,
+            is_certain: true,
+            used_as: used_as.into(),
+            defined_as: defined_as.into(),
+            harm: harm.into(),
+        }
     }
 
     pub fn doubtful(self) -> Self {

@@ -45,15 +45,31 @@ pub enum Type {
     Unknown,
     Void,
     /// The name is C's; it is empty for a Fortran type.
-    Scalar { kind: Scalar, bytes: u64, name: String },
-    Pointer { target: TypeId, is_reference: bool },
+    Scalar {
+        kind: Scalar,
+        bytes: u64,
+        name: String,
+    },
+    Pointer {
+        target: TypeId,
+        is_reference: bool,
+    },
     /// The bounds, the outermost first.
-    Array { element: TypeId, counts: Vec<Option<u64>> },
+    Array {
+        element: TypeId,
+        counts: Vec<Option<u64>>,
+    },
     /// A Fortran array with its bounds. `is_standard` for a `CFI_cdesc_t`.
-    Descriptor { element: TypeId, is_standard: bool },
+    Descriptor {
+        element: TypeId,
+        is_standard: bool,
+    },
     Record(Box<Record>),
     Function(Box<Signature>),
-    Alias { name: String, target: TypeId },
+    Alias {
+        name: String,
+        target: TypeId,
+    },
     Const(TypeId),
     /// A Fortran dummy of which the optimiser has hidden whether it has VALUE.
     ValueOrAddress(TypeId),
@@ -131,7 +147,13 @@ impl Facts {
     pub const VOID: TypeId = TypeId(1);
 
     pub fn new(pointer_bytes: u64) -> Self {
-        Self { types: vec![Type::Unknown, Type::Void], pointer_bytes, declarations: HashMap::default(), definitions: HashMap::default(), gap: None }
+        Self {
+            types: vec![Type::Unknown, Type::Void],
+            pointer_bytes,
+            declarations: HashMap::default(),
+            definitions: HashMap::default(),
+            gap: None,
+        }
     }
 
     pub fn add(&mut self, new: Type) -> TypeId {

@@ -1,6 +1,7 @@
 //! The model in words, and as declarations in C and in Fortran.
 
 use super::model::{Scalar, Signature, Type, View};
+use crate::toolchain::driver::Language;
 
 /// Deeper types are cut short in print.
 const DEEPEST_SHOWN: usize = 10;
@@ -119,26 +120,43 @@ fn declare(view: View, declarator: String, depth: usize) -> String {
         Type::Const(target) if view.pointee().is_some() || view.is_fortran() => inner(*target, declarator),
         Type::Const(target) => format!("const {}", inner(*target, declarator)),
         // C passes a Fortran array as the address of its first element.
-        Type::Pointer { target, .. } | Type::ValueOrAddress(target) if view.is_fortran() => inner(view.at(*target).elements().0.id, format!("*{declarator}")),
-        Type::Pointer { target, is_reference } => inner(*target, format!("{}{declarator}", if *is_reference { '&' } else { '*' })),
+        Type::Pointer { target, .. } | Type::ValueOrAddress(target) if view.is_fortran() => {
+            inner(view.at(*target).elements().0.id, format!("*{declarator}"))
+        }
+        Type::Pointer { target, is_reference } => {
+            inner(*target, format!("{}{declarator}", if *is_reference { '&' } else { '*' }))
+        }
         Type::ValueOrAddress(target) => inner(*target, declarator),
         Type::Array { element, counts } => {
-            let bounds: String = counts.iter().map(|count| count.map_or("[]".into(), |count| format!("[{count}]"))).collect();
+            let bounds: String =
+                counts.iter().map(|count| count.map_or("[]".into(), |count| format!("[{count}]"))).collect();
             inner(*element, bracketed() + &bounds)
         }
         Type::Descriptor { .. } => named("CFI_cdesc_t"),
         Type::Record(record) if record.name.is_empty() || record.keyword == "common" => {
-            let members: String = record.members.iter().take(12).map(|member| format!(" {};", declare(view.at(member.type_id), member.name.clone(), depth + 4))).collect();
+            let members: String = record
+                .members
+                .iter()
+                .take(12)
+                .map(|member| format!(" {};", declare(view.at(member.type_id), member.name.clone(), depth + 4)))
+                .collect();
             named(&format!("struct {{{members}{} }}", if record.members.len() > 12 { " ..." } else { "" }))
         }
-        Type::Record(record) if view.language == crate::toolchain::driver::Language::Cxx => named(&record.name),
-        Type::Record(record) => named(&format!("{} {}", if record.keyword == "union" { "union" } else { "struct" }, record.name)),
+        Type::Record(record) if view.language == Language::Cxx => named(&record.name),
+        Type::Record(record) => {
+            named(&format!("{} {}", if record.keyword == "union" { "union" } else { "struct" }, record.name))
+        }
         Type::Function(signature) => {
             let shows_names = !declarator.is_empty() && depth == 0;
-            let parameters = signature.parameters.iter().filter(|parameter| parameter.name != "this").take(40).map(|parameter| {
-                let name = if shows_names { parameter.name.clone() } else { String::new() };
-                if parameter.is_hidden_length { format!("size_t {name}").trim_end().into() } else { declare(view.at(parameter.type_id), name, depth + 3) }
-            });
+            let parameters =
+                signature.parameters.iter().filter(|parameter| parameter.name != "this").take(40).map(|parameter| {
+                    let name = if shows_names { parameter.name.clone() } else { String::new() };
+                    if parameter.is_hidden_length {
+                        format!("size_t {name}").trim_end().into()
+                    } else {
+                        declare(view.at(parameter.type_id), name, depth + 3)
+                    }
+                });
             let mut parameters: Vec<String> = parameters.chain(signature.is_variadic.then(|| "...".into())).collect();
             if parameters.is_empty() && signature.is_complete {
                 parameters.push("void".into());
@@ -165,7 +183,11 @@ fn fortran_type(view: View, is_bound: bool) -> String {
                 ("integer", 4) => Some("c_int".into()),
                 ("integer", _) => Some(format!("c_int{}_t", bytes.saturating_mul(8))),
                 ("logical", 1) => Some("c_bool".into()),
-                ("real" | "complex", 4 | 8) => Some(format!("c_{}{}", if kind_number == 4 { "float" } else { "double" }, if word == "complex" { "_complex" } else { "" })),
+                ("real" | "complex", 4 | 8) => Some(format!(
+                    "c_{}{}",
+                    if kind_number == 4 { "float" } else { "double" },
+                    if word == "complex" { "_complex" } else { "" }
+                )),
                 _ => None,
             };
             format!("{word}({})", c_name.filter(|_| is_bound).unwrap_or(kind_number.to_string()))
@@ -179,21 +201,42 @@ fn fortran_type(view: View, is_bound: bool) -> String {
 pub fn in_fortran(function: View, signature: &Signature, name: &str, symbol: &str) -> String {
     let is_bound = !symbol.ends_with('_') && !symbol.contains("_MOD_");
     let visible: Vec<_> = signature.parameters.iter().filter(|parameter| !parameter.is_hidden_length).collect();
-    let names: Vec<String> = visible.iter().enumerate().map(|(index, parameter)| Some(parameter.name.trim_start_matches('_')).filter(|name| !name.is_empty()).map_or(format!("arg{}", index + 1), Into::into)).collect();
+    let names: Vec<String> = visible
+        .iter()
+        .enumerate()
+        .map(|(index, parameter)| {
+            Some(parameter.name.trim_start_matches('_'))
+                .filter(|name| !name.is_empty())
+                .map_or(format!("arg{}", index + 1), Into::into)
+        })
+        .collect();
     let result = function.at(signature.result);
-    let (prefix, unit) = if matches!(result.get(), Type::Void) { (String::new(), "subroutine") } else { (fortran_type(result, is_bound) + " ", "function") };
+    let (prefix, unit) = if matches!(result.get(), Type::Void) {
+        (String::new(), "subroutine")
+    } else {
+        (fortran_type(result, is_bound) + " ", "function")
+    };
     let binding = if is_bound { format!(" bind(c, name=\"{symbol}\")\n    use iso_c_binding") } else { String::new() };
     let mut text = format!("interface\n  {prefix}{unit} {name}({}){binding}\n", names.join(", "));
     for (parameter, name) in visible.iter().zip(names) {
         let view = function.at(parameter.type_id);
-        let target = if let Type::ValueOrAddress(target) = view.get() { Some(view.at(*target)) } else { view.pointee() };
+        let target =
+            if let Type::ValueOrAddress(target) = view.get() { Some(view.at(*target)) } else { view.pointee() };
         let declaration = match target.map(|target| (target, target.get())) {
-            Some((target, Type::Descriptor { element, .. })) => format!("{} :: {name}(:)", fortran_type(target.at(*element), is_bound)),
-            Some((target, Type::Array { .. })) if !view.is_string() => format!("{} :: {name}(*)", fortran_type(target, is_bound)),
-            Some((target, _)) if view.is_string() && is_bound => format!("{} :: {name}(*)", fortran_type(target, is_bound)),
+            Some((target, Type::Descriptor { element, .. })) => {
+                format!("{} :: {name}(:)", fortran_type(target.at(*element), is_bound))
+            }
+            Some((target, Type::Array { .. })) if !view.is_string() => {
+                format!("{} :: {name}(*)", fortran_type(target, is_bound))
+            }
+            Some((target, _)) if view.is_string() && is_bound => {
+                format!("{} :: {name}(*)", fortran_type(target, is_bound))
+            }
             Some((_, Type::Function(_))) if !is_bound => format!("external :: {name}"),
             Some((_, Type::Function(_))) => format!("type(c_funptr), value :: {name}"),
-            Some((_, Type::Void | Type::Unknown)) | None => format!("{}, value :: {name}", fortran_type(view, is_bound)),
+            Some((_, Type::Void | Type::Unknown)) | None => {
+                format!("{}, value :: {name}", fortran_type(view, is_bound))
+            }
             Some((target, _)) => format!("{} :: {name}", fortran_type(target, is_bound)),
         };
         text += &format!("    {declaration}\n");

@@ -21,13 +21,19 @@ fn build_id(sections: &Sections) -> Option<Vec<u8>> {
 
 /// The file that `objcopy --only-keep-debug` made of a stripped one, sought as gdb seeks it.
 /// `roots` are folders such as `/usr/lib/debug`.
-pub fn separate<'data>(sections: &Sections, path: &Path, roots: &[PathBuf], store: &'data Store) -> Option<Sections<'data>> {
+pub fn separate<'data>(
+    sections: &Sections,
+    path: &Path,
+    roots: &[PathBuf],
+    store: &'data Store,
+) -> Option<Sections<'data>> {
     let by_build_id = || {
         let id = build_id(sections)?;
         let (first, rest) = id.split_first()?;
         let mut name = format!(".build-id/{first:02x}/");
         rest.iter().for_each(|byte| _ = write!(name, "{byte:02x}"));
-        let mut files = roots.iter().filter_map(|root| Sections::parse(store.read(&root.join(format!("{name}.debug"))).ok()?).ok());
+        let mut files =
+            roots.iter().filter_map(|root| Sections::parse(store.read(&root.join(format!("{name}.debug"))).ok()?).ok());
         files.find(|file| build_id(file).as_ref() == Some(&id))
     };
     let by_debuglink = || {
@@ -46,16 +52,24 @@ pub fn separate<'data>(sections: &Sections, path: &Path, roots: &[PathBuf], stor
 
 /// Under `-gsplit-dwarf` a unit is only a skeleton, which names a `.dwo` file that has the rest.
 /// Gives that file for each skeleton, by the skeleton's place among the units.
-pub fn split_units<'data>(info: &DebugInfo, path: &Path, store: &'data Store) -> Vec<(usize, Option<DebugInfo<'data>>)> {
+pub fn split_units<'data>(
+    info: &DebugInfo,
+    path: &Path,
+    store: &'data Store,
+) -> Vec<(usize, Option<DebugInfo<'data>>)> {
     let dwarf = info.dwarf();
     let skeletons = dwarf.units().map_while(Result::ok).enumerate().filter_map(|(index, header)| {
         // A skeleton is a few dozen bytes.
         let unit = dwarf.unit(Some(header).filter(|header| header.unit_length() < 256)?).ok()?;
         let name = dwarf.attr_string(&unit, unit.dwo_name().ok()??).ok()?;
         let name = PathBuf::from(OsStr::from_bytes(&name.to_slice().ok()?));
-        let folder = unit.comp_dir.as_ref().and_then(|folder| Some(PathBuf::from(OsStr::from_bytes(&folder.to_slice().ok()?))));
+        let folder =
+            unit.comp_dir.as_ref().and_then(|folder| Some(PathBuf::from(OsStr::from_bytes(&folder.to_slice().ok()?))));
         let places = [folder.unwrap_or_default().join(&name), path.with_file_name(name.file_name()?)];
-        Some((index, places.iter().find_map(|place| DebugInfo::load_split(&Sections::parse(store.read(place).ok()?).ok()?))))
+        Some((
+            index,
+            places.iter().find_map(|place| DebugInfo::load_split(&Sections::parse(store.read(place).ok()?).ok()?)),
+        ))
     });
     skeletons.collect()
 }

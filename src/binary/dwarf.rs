@@ -17,7 +17,20 @@ pub type Reader<'a> = RelocateReader<EndianSlice<'a, RunTimeEndian>, &'a Relocat
 /// The sections that we read. The others are never uncompressed.
 const USED: [SectionId; 12] = {
     use SectionId::*;
-    [DebugInfo, DebugTypes, DebugAbbrev, DebugStr, DebugStrOffsets, DebugAddr, DebugLine, DebugLineStr, DebugRanges, DebugRngLists, DebugLoc, DebugLocLists]
+    [
+        DebugInfo,
+        DebugTypes,
+        DebugAbbrev,
+        DebugStr,
+        DebugStrOffsets,
+        DebugAddr,
+        DebugLine,
+        DebugLineStr,
+        DebugRanges,
+        DebugRngLists,
+        DebugLoc,
+        DebugLocLists,
+    ]
 };
 
 #[derive(Debug, Default)]
@@ -105,16 +118,24 @@ impl<'data> DebugInfo<'data> {
         Self::load_named(sections, &[], SectionId::dwo_name)
     }
 
-    fn load_named(sections: &Sections<'data>, symbols: &[Symbol], name_of: fn(SectionId) -> Option<&'static str>) -> Option<Self> {
+    fn load_named(
+        sections: &Sections<'data>,
+        symbols: &[Symbol],
+        name_of: fn(SectionId) -> Option<&'static str>,
+    ) -> Option<Self> {
         sections.named(name_of(SectionId::DebugInfo)?).filter(|section| section.kind != elf::SHT_NOBITS)?;
         let layout = Layout::new(sections);
         let address = |symbol: &Symbol| symbol.section().map_or(0, |index| layout.address(index, symbol.value));
         let symbol_addresses: Arc<[u64]> = symbols.iter().map(address).collect();
         let mut found = Vec::new();
         for section in sections.list.iter().filter(|section| section.name.starts_with(b".debug_")) {
-            let Some(id) = USED.into_iter().find(|&id| name_of(id).is_some_and(|name| name.as_bytes() == section.name)) else { continue };
+            let Some(id) = USED.into_iter().find(|&id| name_of(id).is_some_and(|name| name.as_bytes() == section.name))
+            else {
+                continue;
+            };
             let relocations = Some(section.relocations).filter(|table| sections.is_relocatable && table.len() > 0);
-            let relocator = Relocator { relocations, symbol_addresses: symbol_addresses.clone(), values: OnceLock::new() };
+            let relocator =
+                Relocator { relocations, symbol_addresses: symbol_addresses.clone(), values: OnceLock::new() };
             found.push((section.flags.contains(elf::SHF_GROUP), id, (section.contents()?, relocator)));
         }
         let main = gimli::DwarfSections::load(|id| {
@@ -140,11 +161,16 @@ impl<'data> DebugInfo<'data> {
     /// Every unit, those of the main section first and in order.
     pub fn unit_headers(&self) -> Vec<UnitHeader<Reader<'_>>> {
         let dwarf = self.dwarf();
-        let mut headers: Vec<_> = dwarf.units().map_while(Result::ok).chain(dwarf.type_units().map_while(Result::ok)).collect();
+        let mut headers: Vec<_> =
+            dwarf.units().map_while(Result::ok).chain(dwarf.type_units().map_while(Result::ok)).collect();
         for (id, loaded) in &self.more_units {
             match id {
-                SectionId::DebugInfo => headers.extend(gimli::DebugInfo::from(self.reader(loaded)).units().map_while(Result::ok)),
-                SectionId::DebugTypes => headers.extend(gimli::DebugTypes::from(self.reader(loaded)).units().map_while(Result::ok)),
+                SectionId::DebugInfo => {
+                    headers.extend(gimli::DebugInfo::from(self.reader(loaded)).units().map_while(Result::ok))
+                }
+                SectionId::DebugTypes => {
+                    headers.extend(gimli::DebugTypes::from(self.reader(loaded)).units().map_while(Result::ok))
+                }
                 _ => {}
             }
         }

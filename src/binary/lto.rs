@@ -97,7 +97,7 @@ fn read_bitcode_table<'data>(table: &[u8], strings: &'data [u8]) -> Option<Vec<S
         let name = strings.get(word(entry, 0)? as usize..)?.get(..word(entry, 1)? as usize)?;
         let flags = word(entry, 5)?;
         let [undefined, weak, common, thread_local, global, internal_to_llvm, executable] =
-            [3, 4, 5, 8, 10, 11, 12].map(|bit| flags & (1 << bit) != 0);
+            [3, 4, 5, 8, 10, 11, 13].map(|bit| flags & (1 << bit) != 0);
         if internal_to_llvm {
             continue;
         }

@@ -2,10 +2,13 @@
 //! LTO code and linker scripts. They know nothing of commands or of symbol resolution.
 
 pub mod archive;
+pub mod debug_file;
 pub mod debug_files;
 pub mod dwarf;
 pub mod dynamic;
 pub mod elf;
+pub mod line_index;
+pub mod listing;
 mod lto;
 pub mod object_file;
 pub mod script;

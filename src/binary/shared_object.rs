@@ -36,8 +36,12 @@ impl<'data> SharedObject<'data> {
     pub fn parse_whole(data: &'data [u8]) -> Result<Self, Unreadable> {
         let mut file = with_class!(read(data, true))?;
         if let Ok(layout) = super::dynamic::Layout::parse(data) {
-            for copied in super::dynamic::Dynamic::new(&layout, data).references().filter(|reference| reference.is_copy) {
-                file.symbols.get_mut(copied.symbol).into_iter().for_each(|symbol| symbol.place = super::symbol::Place::Undefined);
+            for copied in super::dynamic::Dynamic::new(&layout, data).references().filter(|reference| reference.is_copy)
+            {
+                file.symbols
+                    .get_mut(copied.symbol)
+                    .into_iter()
+                    .for_each(|symbol| symbol.place = super::symbol::Place::Undefined);
             }
         }
         let dynamic: foldhash::HashSet<_> = file.symbols.iter().map(|symbol| symbol.name).collect();
@@ -55,7 +59,9 @@ impl<'data> SharedObject<'data> {
     }
 
     fn full_symbols(&self) -> Vec<Symbol<'data>> {
-        fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8]) -> Result<Vec<Symbol<'data>>, Unreadable> {
+        fn read<'data, Elf: FileHeader<Endian = Endianness>>(
+            data: &'data [u8],
+        ) -> Result<Vec<Symbol<'data>>, Unreadable> {
             let (header, endian) = header::<Elf>(data)?;
             let table = header.sections(endian, data)?.symbols(endian, data, elf::SHT_SYMTAB)?;
             Ok(read_table(&table, endian)?)
@@ -64,7 +70,10 @@ impl<'data> SharedObject<'data> {
     }
 }
 
-fn read<'data, Elf: FileHeader<Endian = Endianness>>(data: &'data [u8], takes_program: bool) -> Result<SharedObject<'data>, Unreadable> {
+fn read<'data, Elf: FileHeader<Endian = Endianness>>(
+    data: &'data [u8],
+    takes_program: bool,
+) -> Result<SharedObject<'data>, Unreadable> {
     let (header, endian) = header::<Elf>(data)?;
     let sections = header.sections(endian, data)?;
     let mut library = SharedObject {

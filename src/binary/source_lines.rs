@@ -47,7 +47,7 @@ impl DebugInfo<'_> {
     }
 }
 
-fn text<'data>(unit: Unit<'_, 'data>, value: AttributeValue<Reader<'data>>) -> Option<Vec<u8>> {
+pub(super) fn text<'data>(unit: Unit<'_, 'data>, value: AttributeValue<Reader<'data>>) -> Option<Vec<u8>> {
     Some(unit.attr_string(value).ok()?.to_slice().ok()?.into_owned())
 }
 

@@ -57,7 +57,19 @@ impl<'data> Symbol<'data> {
     pub fn new(spelling: &'data [u8], binding: Binding, place: Place) -> Self {
         let (name, version, is_default) = split_version(spelling);
         let kind = SymbolKind::Untyped;
-        Self { name, version, is_default, binding, place, kind, is_hidden: false, is_indirect: false, is_typed: false, value: 0, size: 0 }
+        Self {
+            name,
+            version,
+            is_default,
+            binding,
+            place,
+            kind,
+            is_hidden: false,
+            is_indirect: false,
+            is_typed: false,
+            value: 0,
+            size: 0,
+        }
     }
 
     pub fn is_defined(&self) -> bool {

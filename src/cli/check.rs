@@ -27,5 +27,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         say(terminal::summary(&report));
     }
     arguments.reporting.print_timings();
-    Ok(u8::from(report.findings.iter().any(|finding| finding.severity == Severity::Error) || arguments.reporting.denies(&report)))
+    Ok(u8::from(
+        report.findings.iter().any(|finding| finding.severity == Severity::Error)
+            || arguments.reporting.denies(&report),
+    ))
 }

@@ -126,5 +126,3 @@ fn diagnose_safely(arguments: &Arguments, command: &Command, link: &Finished) ->
 fn pass_on(said: &[u8]) {
     _ = std::io::stderr().write_all(said);
 }
-
-

@@ -2,8 +2,10 @@
 
 mod check;
 mod explain;
+mod inspect;
 mod link;
 mod reporting;
+mod tree;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -30,10 +32,16 @@ enum Action {
     Check(check::Arguments),
     /// Explain a cause, or list them all
     Explain(explain::Arguments),
+    #[command(flatten)]
+    Inspect(inspect::Action),
+    /// Show the tree that GCC builds for a source, as text, a picture or a page
+    Tree(tree::Arguments),
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Arguments::parse().action {
+    let outcome = match inspect::parse::<Arguments>().action {
+        Action::Inspect(action) => inspect::run(action),
+        Action::Tree(arguments) => tree::run(&arguments),
         Action::Link(arguments) => link::run(&arguments),
         Action::Check(arguments) => check::run(&arguments),
         Action::Explain(arguments) => explain::run(&arguments),

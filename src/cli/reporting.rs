@@ -6,6 +6,8 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::{explain, say};
+use crate::diagnose::Preferences;
+use crate::progress::timings;
 use crate::report::{Cause, Finding, Report, Severity, SymbolName, sarif, terminal};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -53,16 +55,16 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn preferences(&self) -> crate::diagnose::Preferences<'_> {
+    pub fn preferences(&self) -> Preferences<'_> {
         let debug_roots = self.debug_dir.iter().cloned().chain(["/usr/lib/debug".into()]).collect();
-        crate::diagnose::Preferences { is_allowed: Box::new(|finding| self.is_allowed(finding)), debug_roots }
+        Preferences { is_allowed: Box::new(|finding| self.is_allowed(finding)), debug_roots }
     }
 
     pub fn print_timings(&self) {
         if !self.timings {
             return;
         }
-        for timing in crate::progress::timings() {
+        for timing in timings() {
             say(format!("timing: {:>9.1} ms {:>3}x {}\n", timing.total.as_secs_f64() * 1e3, timing.count, timing.step));
         }
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -40,15 +40,25 @@ impl<'data> Attempt<'data> {
         };
         let (actual, reordered) = progress::step("replaying the link", || {
             let actual = replay(false);
-            let reordered = (line.reads_archives_once && !bench.is_checking && !actual.unresolved.is_empty()).then(|| replay(true));
+            let reordered =
+                (line.reads_archives_once && !bench.is_checking && !actual.unresolved.is_empty()).then(|| replay(true));
             (actual, reordered)
         });
         Ok(Self { command, line, inputs, actual, reordered, is_of_files: false })
     }
 
     pub fn of_files(bench: &Workbench<'data>, command: Command, line: Line, inputs: Inputs<'data>) -> Self {
-        let resolution = progress::step("replaying the link", || Resolution::new(&line, &inputs, bench.files, Assumptions::default()));
-        Self { command, line, inputs, actual: Outcome { resolution, unresolved: Vec::new() }, reordered: None, is_of_files: true }
+        let resolution = progress::step("replaying the link", || {
+            Resolution::new(&line, &inputs, bench.files, Assumptions::default())
+        });
+        Self {
+            command,
+            line,
+            inputs,
+            actual: Outcome { resolution, unresolved: Vec::new() },
+            reordered: None,
+            is_of_files: true,
+        }
     }
 
     fn best(&self) -> &Outcome<'data> {

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::case::Case;
 use super::evidence::Holder;
 use super::repair::{is_c_library, runtimes};
+use crate::abi::from_calls;
 use crate::abi::from_dwarf::{self, Questions};
 use crate::abi::model::Facts;
-use crate::abi::from_calls;
 use crate::binary::dwarf::DebugInfo;
 use crate::binary::dynamic::{Dynamic, Layout};
 use crate::binary::elf::Sections;
@@ -18,9 +18,10 @@ use crate::binary::store::Store;
 use crate::binary::symbol::{Binding as SymbolBinding, Symbol, SymbolKind};
 use crate::binary::{debug_files, store};
 use crate::gcc_tree::{Dump, calls};
-use crate::link::table::Key;
+use crate::link::table::{Key, Slot};
 use crate::link::unit::{Body, UnitId};
 use crate::progress;
+use crate::toolchain::scratch::tree_dump_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
@@ -44,7 +45,9 @@ pub struct Binding<'data> {
 /// False for what the driver adds and for the C library, whose declarations come from their own headers.
 pub fn is_of_interest(case: &Case, unit: UnitId) -> bool {
     let path = &case.attempt.link()[unit].path;
-    (case.attempt.origin(unit).is_some() || case.holder(unit).is_users_own()) && !is_c_library(path) && !runtimes::is_runtime_library(path)
+    (case.attempt.origin(unit).is_some() || case.holder(unit).is_users_own())
+        && !is_c_library(path)
+        && !runtimes::is_runtime_library(path)
 }
 
 pub fn list<'data>(case: &Case<'_, '_, 'data>) -> Vec<Binding<'data>> {
@@ -54,26 +57,42 @@ pub fn list<'data>(case: &Case<'_, '_, 'data>) -> Vec<Binding<'data>> {
     let ambiguous: HashSet<_> = link.duplicates.iter().map(|duplicate| duplicate.first.1.name).collect();
     let mut bindings = Vec::new();
     for (user, unit) in link.iter() {
-        let mut add = |relation, used: &'data Symbol<'data>, slot: Option<&crate::link::table::Slot<'data>>| {
+        let mut add = |relation, used: &'data Symbol<'data>, slot: Option<&Slot<'data>>| {
             let Some((definer, defined)) = slot.and_then(|slot| slot.definition?.source) else { return };
             // Two installed libraries were built to fit each other.
-            if (is_own[user.0] || is_own[definer.0]) && !ambiguous.contains(used.name) && (definer != user || relation == Relation::Internal) && used.name != b"main" {
+            if (is_own[user.0] || is_own[definer.0])
+                && !ambiguous.contains(used.name)
+                && (definer != user || relation == Relation::Internal)
+                && used.name != b"main"
+            {
                 bindings.push(Binding { relation, user, used, definer, defined });
             }
         };
         let symbols = unit.body.symbols();
         for reference in &unit.references {
-            reference.symbol.inspect(|&index| add(Relation::Reference, &symbols[index], Some(&link.table[reference.slot])));
+            reference
+                .symbol
+                .inspect(|&index| add(Relation::Reference, &symbols[index], Some(&link.table[reference.slot])));
         }
         let slot = |symbol: &Symbol<'data>| link.table.get(Key::plain(symbol.name));
-        let is_replaced = |symbol: &Symbol<'data>| slot(symbol).and_then(|slot| slot.definer()).is_some_and(|definer| definer != user && is_own[definer.0]);
-        let interposable = std::cell::LazyCell::new(|| unit.body.shared().map(|library| reached_through_loader(library.data)));
+        let is_replaced = |symbol: &Symbol<'data>| {
+            slot(symbol).and_then(|slot| slot.definer()).is_some_and(|definer| definer != user && is_own[definer.0])
+        };
+        let interposable =
+            std::cell::LazyCell::new(|| unit.body.shared().map(|library| reached_through_loader(library.data)));
         for symbol in symbols.iter().filter(|symbol| symbol.binding != SymbolBinding::Local) {
             if !symbol.is_defined() && symbol.binding == SymbolBinding::Weak {
                 add(Relation::Reference, symbol, slot(symbol));
-            } else if symbol.is_defined() && is_replaced(symbol) && interposable.as_ref().is_none_or(|names| names.contains(symbol.name)) {
+            } else if symbol.is_defined()
+                && is_replaced(symbol)
+                && interposable.as_ref().is_none_or(|names| names.contains(symbol.name))
+            {
                 add(Relation::Replaced, symbol, slot(symbol));
-            } else if symbol.is_defined() && case.attempt.is_of_files && unit.body.shared().is_some() && case.attempt.origin(user).is_some() {
+            } else if symbol.is_defined()
+                && case.attempt.is_of_files
+                && unit.body.shared().is_some()
+                && case.attempt.origin(user).is_some()
+            {
                 add(Relation::Internal, symbol, slot(symbol).filter(|slot| slot.definer() == Some(user)));
             }
         }
@@ -93,7 +112,8 @@ fn reached_through_loader(data: &[u8]) -> HashSet<Vec<u8>> {
 /// Every C++ file has thousands of copies of the standard library's templates. Only those whose
 /// sizes differ can hide a type with two layouts.
 fn is_same_library_code(binding: &Binding) -> bool {
-    const STANDARD: [&[u8]; 8] = [b"_ZSt", b"_ZNSt", b"_ZNKSt", b"_ZNSa", b"_ZN9__gnu_cxx", b"_ZNK9__gnu_cxx", b"_ZT", b"DW.ref."];
+    const STANDARD: [&[u8]; 8] =
+        [b"_ZSt", b"_ZNSt", b"_ZNKSt", b"_ZNSa", b"_ZN9__gnu_cxx", b"_ZNK9__gnu_cxx", b"_ZT", b"DW.ref."];
     binding.used.size == binding.defined.size && STANDARD.iter().any(|start| binding.used.name.starts_with(start))
 }
 
@@ -106,17 +126,22 @@ pub fn gather<'data>(case: &Case<'_, '_, 'data>, bindings: &[Binding<'data>]) ->
         match binding.relation {
             Relation::Replaced => asked.definitions.push(*binding.used),
             // Of the C library, only the size and kind of a variable are compared.
-            _ if interesting[binding.definer.0] || binding.defined.kind != SymbolKind::Function => asked.declarations.push(binding.used.name),
+            _ if interesting[binding.definer.0] || binding.defined.kind != SymbolKind::Function => {
+                asked.declarations.push(binding.used.name)
+            }
             _ => {}
         }
         if interesting[binding.definer.0] {
             questions.entry(binding.definer).or_default().definitions.push(*binding.defined);
         }
     }
-    let mut jobs: Vec<_> = questions.into_iter().map(|(id, asked)| (id, Job::new(case, &case.holder(id), asked))).collect();
+    let mut jobs: Vec<_> =
+        questions.into_iter().map(|(id, asked)| (id, Job::new(case, &case.holder(id), asked))).collect();
     // The largest first, so that no thread is left with one at the end.
     jobs.sort_by_key(|(_, job)| std::cmp::Reverse(job.data.len()));
-    progress::step("reading debug information", || jobs.into_iter().par_bridge().filter_map(|(id, job)| Some((id, job.run()?))).collect())
+    progress::step("reading debug information", || {
+        jobs.into_iter().par_bridge().filter_map(|(id, job)| Some((id, job.run()?))).collect()
+    })
 }
 
 /// What a file that is not part of the link says about one of its definitions.
@@ -143,7 +168,14 @@ impl<'a, 'data> Job<'a, 'data> {
             Body::Shared(library) => library.data,
         };
         let bench = case.inquiry.bench;
-        Self { path: holder.path.clone(), data, body: holder.body, questions, source: bench.source_of(&holder.path), debug_roots: &bench.debug_roots }
+        Self {
+            path: holder.path.clone(),
+            data,
+            body: holder.body,
+            questions,
+            source: bench.source_of(&holder.path),
+            debug_roots: &bench.debug_roots,
+        }
     }
 
     fn run(&self) -> Option<Facts> {
@@ -152,12 +184,13 @@ impl<'a, 'data> Job<'a, 'data> {
             Body::Object(object) => object.sections()?,
             Body::Shared(_) => Sections::parse(self.data).ok()?,
         };
-        let separate = || DebugInfo::load(&debug_files::separate(&sections, &self.path, self.debug_roots, &store)?, &[]);
+        let separate =
+            || DebugInfo::load(&debug_files::separate(&sections, &self.path, self.debug_roots, &store)?, &[]);
         let info = DebugInfo::load(&sections, self.body.symbols()).or_else(separate)?;
         let split = debug_files::split_units(&info, &self.path, &store);
         let mut facts = from_dwarf::read(&info, &split, sections.target, &self.questions);
         if let Some(source) = &self.source
-            && let Ok(text) = store::map(&crate::toolchain::scratch::tree_dump_of(&self.path))
+            && let Ok(text) = store::map(&tree_dump_of(&self.path))
             && let Ok(dump) = Dump::read(text.to_vec())
         {
             from_calls::add(&mut facts, &calls::external_calls(&dump), source);

@@ -92,7 +92,8 @@ impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
         let mut command = Some(self.inquiry.command.clone()).filter(|_| !self.attempt.is_of_files)?;
         change(&mut command);
         let attempt = self.replay(command)?;
-        (self.is_no_worse(&attempt) && attempt.actual.unresolved.len() <= self.attempt.actual.unresolved.len()).then_some(attempt.command)
+        (self.is_no_worse(&attempt) && attempt.actual.unresolved.len() <= self.attempt.actual.unresolved.len())
+            .then_some(attempt.command)
     }
 
     /// Where the replay and the linker disagree on what is undefined, the linker is right.

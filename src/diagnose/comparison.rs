@@ -45,14 +45,19 @@ pub struct Conflict<'facts, 'data> {
 
 impl Conflict<'_, '_> {
     pub fn is_call(&self) -> bool {
-        self.binding.defined.kind == SymbolKind::Function && self.used.is_some_and(|used| used.view.signature().is_some())
+        self.binding.defined.kind == SymbolKind::Function
+            && self.used.is_some_and(|used| used.view.signature().is_some())
     }
 }
 
 impl<'data> Sides<'data> {
     pub fn read(case: &Case<'_, '_, 'data>) -> Self {
         let bindings = bindings::list(case);
-        Self { facts: bindings::gather(case, &bindings), bindings, convention: case.attempt.inputs.target.and_then(Convention::of) }
+        Self {
+            facts: bindings::gather(case, &bindings),
+            bindings,
+            convention: case.attempt.inputs.target.and_then(Convention::of),
+        }
     }
 
     pub fn users_accounts(&self, binding: &Binding) -> Vec<Account<'_>> {
@@ -70,11 +75,25 @@ impl<'data> Sides<'data> {
         Some(Account::new(facts, facts.definitions.get(binding.defined.name)?))
     }
 
-    pub fn compare_accounts(&self, comparer: &mut Comparer, symbol: &[u8], used: Account, defined: Account) -> Option<Mismatch> {
+    pub fn compare_accounts(
+        &self,
+        comparer: &mut Comparer,
+        symbol: &[u8],
+        used: Account,
+        defined: Account,
+    ) -> Option<Mismatch> {
         match (used.view.signature(), defined.view.signature()) {
             (Some(_), Some(_)) => {
                 let is_mangled = symbol.starts_with(b"_Z");
-                Call { convention: self.convention?, comparer, caller: used.view, definition: defined.view, is_mangled, is_callback: false }.compare()
+                Call {
+                    convention: self.convention?,
+                    comparer,
+                    caller: used.view,
+                    definition: defined.view,
+                    is_mangled,
+                    is_callback: false,
+                }
+                .compare()
             }
             // Blank COMMON is everybody's scratch space.
             (None, None) if symbol != b"__BLNK__" => data::compare(comparer, used.view, defined.view),
@@ -89,7 +108,8 @@ impl<'data> Sides<'data> {
                 let (accounts, defined) = (self.users_accounts(binding), self.definers_account(binding));
                 let comparer = comparers.entry(binding.definer).or_default();
                 let by_types = accounts.iter().find_map(|&used| {
-                    let mismatch = defined.and_then(|defined| self.compare_accounts(comparer, binding.defined.name, used, defined));
+                    let mismatch = defined
+                        .and_then(|defined| self.compare_accounts(comparer, binding.defined.name, used, defined));
                     Some((Some(used), mismatch.or_else(|| by_declaration(binding, used))?))
                 });
                 let (used, mismatch) = by_types.or_else(|| Some((accounts.first().copied(), by_symbols(binding)?)))?;
@@ -97,7 +117,9 @@ impl<'data> Sides<'data> {
             };
             bindings.iter().filter_map(conflict).collect::<Vec<_>>()
         };
-        progress::step("comparing interfaces", || self.bindings.par_chunk_by(|one, other| one.user == other.user).flat_map_iter(of_one_user).collect())
+        progress::step("comparing interfaces", || {
+            self.bindings.par_chunk_by(|one, other| one.user == other.user).flat_map_iter(of_one_user).collect()
+        })
     }
 
     /// Counts the references between the user's files, and says for each file why some went uncompared.
@@ -107,10 +129,14 @@ impl<'data> Sides<'data> {
         let interesting: Vec<bool> = link.iter().map(|(id, _)| is_of_interest(case, id)).collect();
         let mut tally = Tally::default();
         let mut gaps = std::collections::BTreeSet::new();
-        for binding in self.bindings.iter().filter(|binding| binding.relation != Relation::Replaced && interesting[binding.user.0] && interesting[binding.definer.0]) {
+        for binding in self.bindings.iter().filter(|binding| {
+            binding.relation != Relation::Replaced && interesting[binding.user.0] && interesting[binding.definer.0]
+        }) {
             let is_declared = !self.users_accounts(binding).is_empty();
             // Compilers make up vtables and the like, and no source declares them.
-            if (binding.relation == Relation::Internal && !is_declared && self.facts.contains_key(&binding.user)) || binding.used.name.starts_with(b"_ZT") {
+            if (binding.relation == Relation::Internal && !is_declared && self.facts.contains_key(&binding.user))
+                || binding.used.name.starts_with(b"_ZT")
+            {
                 continue;
             }
             let lacking = [(binding.user, is_declared), (binding.definer, self.definers_account(binding).is_some())];
@@ -128,7 +154,9 @@ impl<'data> Sides<'data> {
                 };
                 (&link[unit].path, reason)
             }));
-            gaps.extend((!is_modelled).then_some((&link[binding.user].path, "calls are compared only for x86-64 and AArch64")));
+            gaps.extend(
+                (!is_modelled).then_some((&link[binding.user].path, "calls are compared only for x86-64 and AArch64")),
+            );
         }
         for (path, reason) in gaps {
             let file = case.shown(path);
@@ -143,13 +171,30 @@ fn by_declaration(binding: &Binding, used: Account) -> Option<Mismatch> {
     let is_function = used.view.signature().is_some();
     match binding.defined.kind {
         SymbolKind::Data | SymbolKind::ThreadLocal if is_function && binding.relation != Relation::Replaced => {
-            Some(Mismatch::new("calls it as a function", "defines a variable", "the call jumps into the variable's bytes, and crashes"))
+            Some(Mismatch::new(
+                "calls it as a function",
+                "defines a variable",
+                "the call jumps into the variable's bytes, and crashes",
+            ))
         }
         // An array or a lone `char` is a way to take the address of code.
-        SymbolKind::Function if !is_function && binding.relation != Relation::Replaced && used.view.elements().0.bytes() > Some(1) && used.view.bytes().is_some() => {
-            Some(Mismatch::new("takes it for a variable", "defines a function", "reading it gives machine code, and writing to it crashes"))
+        SymbolKind::Function
+            if !is_function
+                && binding.relation != Relation::Replaced
+                && used.view.elements().0.bytes() > Some(1)
+                && used.view.bytes().is_some() =>
+        {
+            Some(Mismatch::new(
+                "takes it for a variable",
+                "defines a function",
+                "reading it gives machine code, and writing to it crashes",
+            ))
         }
-        SymbolKind::Data | SymbolKind::ThreadLocal if binding.defined.place != SymbolPlace::Common || binding.relation == Relation::Reference => data::overruns(used.view, binding.defined.size).filter(|_| binding.defined.name != b"__BLNK__"),
+        SymbolKind::Data | SymbolKind::ThreadLocal
+            if binding.defined.place != SymbolPlace::Common || binding.relation == Relation::Reference =>
+        {
+            data::overruns(used.view, binding.defined.size).filter(|_| binding.defined.name != b"__BLNK__")
+        }
         _ => None,
     }
 }
@@ -163,15 +208,35 @@ fn by_symbols(binding: &Binding) -> Option<Mismatch> {
         Function => "a function",
         _ => "a plain variable",
     };
-    let differs = |harm| Some(Mismatch::new(format!("takes it for {}", noun(used.kind)), format!("defines {}", noun(defined.kind)), harm));
+    let differs = |harm| {
+        Some(Mismatch::new(
+            format!("takes it for {}", noun(used.kind)),
+            format!("defines {}", noun(defined.kind)),
+            harm,
+        ))
+    };
     match (used.kind, defined.kind) {
         _ if !used.is_typed || !defined.is_typed => None,
-        (ThreadLocal, Data | Function) | (Data | Function | Untyped, ThreadLocal) => differs("the two are reached by different means, so this side uses a wrong address"),
+        (ThreadLocal, Data | Function) | (Data | Function | Untyped, ThreadLocal) => {
+            differs("the two are reached by different means, so this side uses a wrong address")
+        }
         (Function, Data) => differs("a call jumps into the variable's bytes, and crashes"),
         (Data, Function) => differs("reading it gives machine code, and writing to it crashes"),
-        _ if [used.place, defined.place].contains(&SymbolPlace::Common) && used.is_defined() && used.size != defined.size && used.size.min(defined.size) > 0 && used.name != b"__BLNK__" => {
+        _ if [used.place, defined.place].contains(&SymbolPlace::Common)
+            && used.is_defined()
+            && used.size != defined.size
+            && used.size.min(defined.size) > 0
+            && used.name != b"__BLNK__" =>
+        {
             let harm = "the sides disagree on what the block holds, so members after the difference do not line up";
-            Some(Mismatch::new(format!("takes it for {} bytes", used.size), format!("takes it for {} bytes", defined.size), harm).doubtful())
+            Some(
+                Mismatch::new(
+                    format!("takes it for {} bytes", used.size),
+                    format!("takes it for {} bytes", defined.size),
+                    harm,
+                )
+                .doubtful(),
+            )
         }
         _ => None,
     }
@@ -189,8 +254,15 @@ impl<'data> Case<'_, '_, 'data> {
     /// One side of a conflict at its source line. Where that cannot be read, the label has the declaration.
     pub fn side_evidence(&self, unit: UnitId, symbol: &[u8], account: Option<Account>, label: &str) -> Evidence {
         let name = names::identifier(symbol);
-        let mut evidence = self.evidence_at(&self.holder(unit), account.and_then(|account| account.interface.place.as_ref()), &name, label);
-        if let Some(account) = account.filter(|account| evidence.excerpt.is_none() && account.interface.language != Language::Fortran) {
+        let mut evidence = self.evidence_at(
+            &self.holder(unit),
+            account.and_then(|account| account.interface.place.as_ref()),
+            &name,
+            label,
+        );
+        if let Some(account) =
+            account.filter(|account| evidence.excerpt.is_none() && account.interface.language != Language::Fortran)
+        {
             evidence.label += &format!(": `{}`", spell::in_c(account.view, &name));
         }
         evidence
@@ -198,9 +270,21 @@ impl<'data> Case<'_, '_, 'data> {
 
     /// Both sides of the first conflict, and then its other users.
     pub fn conflict_evidence(&self, conflicts: &[&Conflict]) -> Vec<Evidence> {
-        let user = |conflict: &&Conflict| self.side_evidence(conflict.binding.user, conflict.binding.used.name, conflict.used, &conflict.mismatch.used_as);
+        let user = |conflict: &&Conflict| {
+            self.side_evidence(
+                conflict.binding.user,
+                conflict.binding.used.name,
+                conflict.used,
+                &conflict.mismatch.used_as,
+            )
+        };
         let first = conflicts[0];
-        let definition = self.side_evidence(first.binding.definer, first.binding.defined.name, first.defined, &first.mismatch.defined_as);
+        let definition = self.side_evidence(
+            first.binding.definer,
+            first.binding.defined.name,
+            first.defined,
+            &first.mismatch.defined_as,
+        );
         let others = conflicts[1..].iter().take(100).map(|conflict| Evidence { excerpt: None, ..user(conflict) });
         [user(&first), definition].into_iter().chain(others).collect()
     }
@@ -212,12 +296,19 @@ pub fn right_declaration(conflict: &Conflict) -> Option<String> {
     let symbol = String::from_utf8_lossy(conflict.binding.defined.name);
     let identifier = names::identifier(conflict.binding.defined.name);
     match (used.interface.language, defined.view.signature()) {
-        (Language::Fortran, Some(signature)) => Some(spell::in_fortran(defined.view, signature, identifier.trim_matches('_'), &symbol)),
+        (Language::Fortran, Some(signature)) => {
+            Some(spell::in_fortran(defined.view, signature, identifier.trim_matches('_'), &symbol))
+        }
         (Language::Fortran, None) => None,
         (language, signature) => {
             let is_mangled = symbol.starts_with("_Z");
             let linkage = match signature {
-                _ if language == Language::Cxx && !is_mangled && (signature.is_some() || defined.interface.language != Language::Cxx) => "extern \"C\" ",
+                _ if language == Language::Cxx
+                    && !is_mangled
+                    && (signature.is_some() || defined.interface.language != Language::Cxx) =>
+                {
+                    "extern \"C\" "
+                }
                 Some(_) => "",
                 None => "extern ",
             };

@@ -33,7 +33,12 @@ pub struct Inquiry<'bench, 'data> {
 }
 
 impl<'bench, 'data> Inquiry<'bench, 'data> {
-    pub fn new(bench: &'bench Workbench<'data>, command: &Command, messages: Messages, preferences: &'bench super::Preferences) -> Self {
+    pub fn new(
+        bench: &'bench Workbench<'data>,
+        command: &Command,
+        messages: Messages,
+        preferences: &'bench super::Preferences,
+    ) -> Self {
         Self {
             bench,
             typed: command.clone(),

@@ -20,25 +20,46 @@ fn with_symbol<'data>(holder: Holder<'data>, name: &[u8]) -> Option<(Holder<'dat
 
 /// The members that define a symbol and were not taken.
 pub fn members_offering<'data>(case: &Case<'_, '_, 'data>, slot: &Slot<'data>) -> Vec<(Holder<'data>, Symbol<'data>)> {
-    let offers = case.attempt.link().untaken_offers(slot).filter(|&(input, _)| is_users_own(&case.attempt.inputs[input].path));
-    offers.filter_map(|(input, member)| with_symbol(holder_in(&case.attempt.inputs[input], Some(member), case.inquiry.bench.files)?, slot.key.name)).collect()
+    let offers =
+        case.attempt.link().untaken_offers(slot).filter(|&(input, _)| is_users_own(&case.attempt.inputs[input].path));
+    offers
+        .filter_map(|(input, member)| {
+            with_symbol(holder_in(&case.attempt.inputs[input], Some(member), case.inquiry.bench.files)?, slot.key.name)
+        })
+        .collect()
 }
 
 /// Those, and every shared library of the line that has the symbol.
 pub fn other_definitions<'data>(case: &Case<'_, '_, 'data>, name: &'data [u8]) -> Vec<(Holder<'data>, Symbol<'data>)> {
-    let members = case.attempt.link().table.get(Key::plain(name)).map(|slot| members_offering(case, slot)).unwrap_or_default();
-    let libraries = case.attempt.inputs.list.iter().filter(|input| input.request.origin.is_some() && matches!(input.contents, Contents::Shared(_)));
-    members.into_iter().chain(libraries.filter_map(|input| with_symbol(holder_in(input, None, case.inquiry.bench.files)?, name))).collect()
+    let members =
+        case.attempt.link().table.get(Key::plain(name)).map(|slot| members_offering(case, slot)).unwrap_or_default();
+    let libraries = case
+        .attempt
+        .inputs
+        .list
+        .iter()
+        .filter(|input| input.request.origin.is_some() && matches!(input.contents, Contents::Shared(_)));
+    members
+        .into_iter()
+        .chain(libraries.filter_map(|input| with_symbol(holder_in(input, None, case.inquiry.bench.files)?, name)))
+        .collect()
 }
 
 /// The members of the user's own archives that are in the link in no way.
 pub fn own_members<'data>(case: &Case<'_, '_, 'data>) -> Vec<Holder<'data>> {
     let units = &case.attempt.link().units;
-    let mut linked: HashSet<&[u8]> = units.iter().filter_map(|unit| unit.member.or(unit.path.file_name().map(|name| name.as_encoded_bytes()))).collect();
+    let mut linked: HashSet<&[u8]> = units
+        .iter()
+        .filter_map(|unit| unit.member.or(unit.path.file_name().map(|name| name.as_encoded_bytes())))
+        .collect();
     let mut members = Vec::new();
     for input in case.attempt.inputs.list.iter().filter(|input| is_users_own(&input.path)) {
         let Contents::Archive(archive) = input.contents else { continue };
-        let left_out = archive.members().unwrap_or_default().into_iter().filter(|&offset| linked.insert(archive.member_name(offset)));
+        let left_out = archive
+            .members()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|&offset| linked.insert(archive.member_name(offset)));
         members.extend(left_out.filter_map(|offset| holder_in(input, Some(offset), case.inquiry.bench.files)));
     }
     members
@@ -46,11 +67,16 @@ pub fn own_members<'data>(case: &Case<'_, '_, 'data>) -> Vec<Holder<'data>> {
 
 /// Advice on how to have a member linked, and the command that does it.
 pub fn force_in<'data>(case: &Case<'_, '_, 'data>, member: &Holder<'data>) -> (String, Option<Command>) {
-    let is_free = |symbol: &&Symbol<'data>| symbol.is_offered() && symbol.binding == Binding::Global && !case.is_defined(symbol.name);
+    let is_free = |symbol: &&Symbol<'data>| {
+        symbol.is_offered() && symbol.binding == Binding::Global && !case.is_defined(symbol.name)
+    };
     let by_symbol = member.body.symbols().iter().find(is_free).and_then(|symbol| {
         let flag = case.inquiry.command.to_linker(&joined(&[b"--undefined=", symbol.name]));
         let command = case.amending(|command| _ = command.insert(0, &flag))?;
-        Some((format!("link the object itself, or ask for one of its symbols with `{}`", shell::join(&flag)), Some(command)))
+        Some((
+            format!("link the object itself, or ask for one of its symbols with `{}`", shell::join(&flag)),
+            Some(command),
+        ))
     });
     by_symbol.unwrap_or_else(|| {
         let whole = member.origin.and_then(|id| {
@@ -61,6 +87,12 @@ pub fn force_in<'data>(case: &Case<'_, '_, 'data>, member: &Holder<'data>) -> (S
                 command.insert_inputs(at, vec![arg], switches);
             })
         });
-        (format!("link the object itself, or put {} between `-Wl,--whole-archive` and `-Wl,--no-whole-archive`", case.short(&member.path)), whole)
+        (
+            format!(
+                "link the object itself, or put {} between `-Wl,--whole-archive` and `-Wl,--no-whole-archive`",
+                case.short(&member.path)
+            ),
+            whole,
+        )
     })
 }

@@ -7,14 +7,14 @@
 mod attempt;
 mod bindings;
 mod case;
-mod comparison;
-mod left_out;
-pub mod silent;
 pub mod causes;
+mod comparison;
 mod evidence;
 mod inquiry;
+mod left_out;
 mod lookalike;
 mod repair;
+pub mod silent;
 
 use anyhow::Result;
 

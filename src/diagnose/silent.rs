@@ -6,7 +6,10 @@ use anyhow::{Result, bail};
 
 use super::attempt::Attempt;
 use super::case::Case;
-use super::causes::{call_mismatch, data_mismatch, dropped_initializer, hidden_length, layout_mismatch, load_failure, shadowed_definition};
+use super::causes::{
+    call_mismatch, data_mismatch, dropped_initializer, hidden_length, layout_mismatch, load_failure,
+    shadowed_definition,
+};
 use super::comparison::Sides;
 use super::inquiry::Inquiry;
 use super::{Diagnosis, Preferences};
@@ -18,7 +21,7 @@ use crate::link::{line::Line, loose_files};
 use crate::progress;
 use crate::report::Tally;
 use crate::search::library_name;
-use crate::toolchain::command::Command;
+use crate::toolchain::command::{Arg, Command};
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::messages::Messages;
 use crate::toolchain::{as_path, as_word};
@@ -28,22 +31,26 @@ pub fn passed_link(command: &Command, preferences: &Preferences) -> Result<Diagn
     let files = Files::new(&store);
     let bench = Workbench::for_checking(&files, &preferences.debug_roots)?;
     let mut inquiry = Inquiry::new(&bench, command, Messages::default(), preferences);
-    if has_seams(command) && let Some(mut case) = Case::open(&mut inquiry) {
+    if has_seams(command)
+        && let Some(mut case) = Case::open(&mut inquiry)
+    {
         examine(&mut case);
         load_failure::check_output(&mut case);
     }
     let mut fix = None;
     if inquiry.is_changed {
         let trial = progress::step("trying the fix", || bench.scratch.link(&inquiry.command))?;
-        fix = trial.output.filter(|output| load_failure::is_no_worse(&inquiry, output)).map(|_| inquiry.command.clone());
+        fix =
+            trial.output.filter(|output| load_failure::is_no_worse(&inquiry, output)).map(|_| inquiry.command.clone());
     }
     Ok(Diagnosis { findings: inquiry.findings, fix, unchecked: inquiry.unchecked })
 }
 
 /// One file and the C library have nothing to disagree on, and a second compile would be wasted.
 fn has_seams(command: &Command) -> bool {
-    let is_standard = |arg: &&crate::toolchain::command::Arg| matches!(arg.option(), Some(LinkerOption::Library(name)) if ["m", "pthread", "dl", "rt", "stdc++"].iter().any(|known| name == known));
-    let is_library = |arg: &crate::toolchain::command::Arg| matches!(arg.option(), Some(LinkerOption::File(path)) if library_name(as_path(path)).is_some());
+    let is_standard = |arg: &&Arg| matches!(arg.option(), Some(LinkerOption::Library(name)) if ["m", "pthread", "dl", "rt", "stdc++"].iter().any(|known| name == known));
+    let is_library =
+        |arg: &Arg| matches!(arg.option(), Some(LinkerOption::File(path)) if library_name(as_path(path)).is_some());
     let inputs: Vec<_> = command.args.iter().filter(|arg| arg.is_input()).filter(|arg| !is_standard(arg)).collect();
     inputs.len() > 1 || inputs.into_iter().any(is_library) || command.sources().next().is_none()
 }
@@ -53,7 +60,8 @@ pub fn files(paths: &[PathBuf], preferences: &Preferences) -> Result<(Diagnosis,
     let store = Store::default();
     let files = Files::new(&store);
     let bench = Workbench::for_checking(&files, &preferences.debug_roots)?;
-    let words: Vec<_> = [b"ld".into()].into_iter().chain(paths.iter().map(|path| super::repair::placement::path_word(path))).collect();
+    let words: Vec<_> =
+        [b"ld".into()].into_iter().chain(paths.iter().map(|path| super::repair::placement::path_word(path))).collect();
     let command = Command::parse(&words)?;
     let line = Line::of_files(&command);
     let inputs = loose_files::locate(&line, &files, &load_failure::loader())?;
@@ -72,8 +80,10 @@ pub fn files(paths: &[PathBuf], preferences: &Preferences) -> Result<(Diagnosis,
 fn examine(case: &mut Case) -> Tally {
     let sides = Sides::read(case);
     let conflicts = sides.conflicts();
-    let (of_layout, others): (Vec<_>, Vec<_>) = conflicts.iter().partition(|conflict| matches!(conflict.mismatch.kind, MismatchKind::Layout(_)));
-    let (of_length, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|conflict| matches!(conflict.mismatch.kind, MismatchKind::HiddenLength));
+    let (of_layout, others): (Vec<_>, Vec<_>) =
+        conflicts.iter().partition(|conflict| matches!(conflict.mismatch.kind, MismatchKind::Layout(_)));
+    let (of_length, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|conflict| matches!(conflict.mismatch.kind, MismatchKind::HiddenLength));
     // A call that reaches the wrong function is no fault of its declaration.
     let others = shadowed_definition::explain(case, &sides, others);
     let (of_calls, of_data): (Vec<_>, Vec<_>) = others.into_iter().partition(|conflict| conflict.is_call());

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use elsa::sync::{FrozenMap, FrozenVec};
 
 use crate::binary::archive::{Archive, MemberOffset};
+use crate::binary::elf::file_type;
 use crate::binary::object_file::ObjectFile;
+use crate::binary::shared_object::SharedObject;
 use crate::binary::store::Store;
-use crate::binary::{Contents, Unreadable};
+use crate::binary::{Contents, Format, Unreadable};
 
 type Parsed<T> = Box<Result<T, Unreadable>>;
 
@@ -36,9 +38,9 @@ impl<'data> Files<'data> {
     /// Also takes a program, and gives a linked file with all its global symbols, exported or not.
     pub fn open_linked(&'data self, path: &Path) -> Result<&'data Contents<'data>, Unreadable> {
         let data = self.bytes(path)?;
-        let is_linked = crate::binary::Format::of(data) == crate::binary::Format::Elf && crate::binary::elf::file_type(data)? != object::elf::ET_REL;
+        let is_linked = Format::of(data) == Format::Elf && file_type(data)? != object::elf::ET_REL;
         if is_linked {
-            self.contents.insert(path.into(), Box::new(crate::binary::shared_object::SharedObject::parse_whole(data).map(Contents::Shared)));
+            self.contents.insert(path.into(), Box::new(SharedObject::parse_whole(data).map(Contents::Shared)));
         }
         self.open(path)
     }

@@ -93,7 +93,8 @@ impl Line {
 
     /// For files without a command. As with mold, any order will do.
     pub fn of_files(command: &Command) -> Self {
-        let linker = Linker { path: PathBuf::new(), flavor: Flavor::Mold, default_script: Default::default(), emulation: None };
+        let linker =
+            Linker { path: PathBuf::new(), flavor: Flavor::Mold, default_script: Default::default(), emulation: None };
         Self::new(Arc::new(linker), command.args.iter().filter_map(|arg| arg.option().cloned()).collect(), command)
     }
 

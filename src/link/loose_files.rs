@@ -30,12 +30,22 @@ pub fn locate<'data>(line: &Line, files: &'data Files<'data>, loader: &Loader) -
         inputs.target = inputs.target.or(contents.target());
         let request = Request { origin: *origin, library: None, script: None, mode: Mode::default() };
         inputs.list.push(Input { path: path.into(), contents, request });
-        loaded.extend(loader.load(path).iter().flat_map(|process| process.libraries()).map(|library| library.path.clone()));
+        loaded.extend(
+            loader.load(path).iter().flat_map(|process| process.libraries()).map(|library| library.path.clone()),
+        );
     }
     for path in loaded {
-        let is_wanted = is_users_own(&path) || path.to_string_lossy().contains("blas") || path.to_string_lossy().contains("lapack");
-        if is_wanted && inputs.list.iter().all(|input| !is_same_file(&input.path, &path)) && let Ok(contents) = files.open(&path) {
-            inputs.list.push(Input { path, contents, request: Request { origin: None, library: None, script: None, mode: Mode::default() } });
+        let is_wanted =
+            is_users_own(&path) || path.to_string_lossy().contains("blas") || path.to_string_lossy().contains("lapack");
+        if is_wanted
+            && inputs.list.iter().all(|input| !is_same_file(&input.path, &path))
+            && let Ok(contents) = files.open(&path)
+        {
+            inputs.list.push(Input {
+                path,
+                contents,
+                request: Request { origin: None, library: None, script: None, mode: Mode::default() },
+            });
         }
     }
     let only_archives = inputs.list.iter().all(|input| matches!(input.contents, Contents::Archive(_)));

@@ -86,7 +86,10 @@ impl<'data> Resolution<'data> {
     }
 
     /// The archive members that define a symbol, and that the link has not taken.
-    pub fn untaken_offers(&self, slot: &super::table::Slot) -> impl Iterator<Item = (InputId, MemberOffset)> + use<'_, 'data> {
+    pub fn untaken_offers(
+        &self,
+        slot: &super::table::Slot,
+    ) -> impl Iterator<Item = (InputId, MemberOffset)> + use<'_, 'data> {
         let offer = |number: Option<u32>| Some(&self.offers[number? as usize]);
         let offers = std::iter::successors(offer(slot.last_offer), move |later| offer(later.earlier));
         offers.map(|offer| (offer.input, offer.member)).filter(|member| !self.taken.contains(member))

@@ -60,7 +60,11 @@ impl<'data> Workbench<'data> {
     pub fn new(files: &'data Files<'data>) -> anyhow::Result<Self> {
         let scratch = Scratch::new()?;
         Ok(Self {
-            files, scratch, is_checking: false, debug_roots: Vec::new(), linkers: Default::default(),
+            files,
+            scratch,
+            is_checking: false,
+            debug_roots: Vec::new(),
+            linkers: Default::default(),
             objects: Default::default(),
             sources: Default::default(),
         })
@@ -112,8 +116,10 @@ impl<'data> Workbench<'data> {
     /// Compiles sources with the command's flags. One that does not compile gives `None`.
     pub fn compile(&self, command: &Command, sources: &[SourceFile]) -> Vec<Option<PathBuf>> {
         let scratch = &self.scratch;
-        let jobs: Vec<_> =
-            sources.iter().map(|(path, forced)| scratch.compile_words(command, path, forced.as_ref(), self.is_checking)).collect();
+        let jobs: Vec<_> = sources
+            .iter()
+            .map(|(path, forced)| scratch.compile_words(command, path, forced.as_ref(), self.is_checking))
+            .collect();
         let mut objects = self.objects.borrow_mut();
         let new: Vec<_> = jobs.iter().filter(|&job| !objects.contains_key(job)).collect();
         if !new.is_empty() {

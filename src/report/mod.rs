@@ -180,6 +180,14 @@ pub struct Report {
 
 impl Report {
     pub fn new(linked: bool) -> Self {
-        Self { schema: 1, linked, findings: Vec::new(), fix: None, unchecked: Vec::new(), references: None, command: Vec::new() }
+        Self {
+            schema: 1,
+            linked,
+            findings: Vec::new(),
+            fix: None,
+            unchecked: Vec::new(),
+            references: None,
+            command: Vec::new(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Evidence, Finding, Report, Severity};
-use crate::text::{by_count, printable, shorten};
+use crate::text::{by_count, listed, printable, shorten};
 
 const MOST_FINDINGS: usize = 8;
 const MOST_EVIDENCE: usize = 6;
@@ -51,10 +51,20 @@ pub fn summary(report: &Report) -> String {
         format!("{count} {}", by_count(count, one, many))
     };
     let total = compared + not_compared;
-    let mut line = format!("{}, {}; compared {compared} of {total} {}", count(Severity::Error, "error", "errors"), count(Severity::Warning, "warning", "warnings"), by_count(total, "reference", "references"));
-    let without_debug: Vec<_> = report.unchecked.iter().filter(|entry| entry.reason == "no debug information").map(|entry| &entry.file).collect();
+    let mut line = format!(
+        "{}, {}; compared {compared} of {total} {}",
+        count(Severity::Error, "error", "errors"),
+        count(Severity::Warning, "warning", "warnings"),
+        by_count(total, "reference", "references")
+    );
+    let without_debug: Vec<_> = report
+        .unchecked
+        .iter()
+        .filter(|entry| entry.reason == "no debug information")
+        .map(|entry| &entry.file)
+        .collect();
     if !without_debug.is_empty() {
-        _ = write!(line, "; for more, compile {} with -g", crate::text::listed(without_debug, 2));
+        _ = write!(line, "; for more, compile {} with -g", listed(without_debug, 2));
     } else if let Some(first) = report.unchecked.first() {
         _ = write!(line, "; {}: {}", first.file, first.reason);
     }

@@ -79,7 +79,9 @@ pub fn enclosing_condition(path: &Path, line: u64) -> Option<String> {
         match words[..] {
             [b"if" | b"ifdef" | b"ifndef", ..] => open.push(Some(line.to_str_lossy().into())),
             [b"endif", ..] => _ = open.pop(),
-            [b"define", name, ..] => _ = open.last_mut().and_then(|last| last.take_if(|condition| condition.as_bytes().contains_str(name))),
+            [b"define", name, ..] => {
+                _ = open.last_mut().and_then(|last| last.take_if(|condition| condition.as_bytes().contains_str(name)))
+            }
             _ => {}
         }
     }

@@ -3,13 +3,15 @@
 pub mod command;
 pub mod driver;
 pub mod edit;
+pub mod graphviz;
 pub mod linker;
 pub mod linker_options;
 pub mod messages;
 pub mod process;
-mod response_file;
+pub mod response_file;
 pub mod scratch;
 pub mod shell;
+pub mod tree_dump;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

@@ -47,14 +47,29 @@ pub fn tree_dump_of(object: &Path) -> PathBuf {
 
 /// What makes a compiler describe the calls in a source, and all of its types.
 fn evidence_flags(command: &Command, source: &[u8]) -> &'static [&'static str] {
-    let is_optimised = command.args.iter().filter_map(Arg::flag).rfind(|flag| flag.starts_with(b"-O")).is_some_and(|level| level != b"-O0");
+    let is_optimised = command
+        .args
+        .iter()
+        .filter_map(Arg::flag)
+        .rfind(|flag| flag.starts_with(b"-O"))
+        .is_some_and(|level| level != b"-O0");
     match (super::driver::is_llvm(&command.program), Language::of_file(as_path(source))) {
         (true, Some(Language::Fortran)) | (_, Some(Language::Assembly)) => &[],
-        (false, Some(Language::Fortran)) => &["-fno-lto", "-O0", "-ffrontend-optimize", "-fdump-tree-original-raw=stdout"],
+        (false, Some(Language::Fortran)) => {
+            &["-fno-lto", "-O0", "-ffrontend-optimize", "-fdump-tree-original-raw=stdout"]
+        }
         (false, _) => &["-fno-lto", "-femit-class-debug-always"],
         (true, _) if is_optimised => &["-fno-lto", "-fstandalone-debug"],
         // Clang describes callees only when it optimises, so it is told to, with every pass turned off.
-        (true, _) => &["-fno-lto", "-fstandalone-debug", "-O1", "-Xclang", "-disable-llvm-passes", "-U__OPTIMIZE__", "-D__NO_INLINE__"],
+        (true, _) => &[
+            "-fno-lto",
+            "-fstandalone-debug",
+            "-O1",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-U__OPTIMIZE__",
+            "-D__NO_INLINE__",
+        ],
     }
 }
 
@@ -100,10 +115,18 @@ impl Scratch {
     }
 
     /// The words that compile one source with the command's flags.
-    pub fn compile_words(&self, command: &Command, source: &[u8], forced: Option<&BString>, wants_evidence: bool) -> Vec<BString> {
+    pub fn compile_words(
+        &self,
+        command: &Command,
+        source: &[u8],
+        forced: Option<&BString>,
+        wants_evidence: bool,
+    ) -> Vec<BString> {
         let mut words = command.head();
         for arg in command.args.iter().filter(|arg| arg.flag().is_some()) {
-            if !is_one_of(arg, &LINK_FLAGS) && !is_one_of(arg, &["-x", "-Werror", "-gsplit-dwarf", "-g0", "-g1", "-gline-", "-gtoggle"]) {
+            if !is_one_of(arg, &LINK_FLAGS)
+                && !is_one_of(arg, &["-x", "-Werror", "-gsplit-dwarf", "-g0", "-g1", "-gline-", "-gtoggle"])
+            {
                 words.extend(self.tame(arg));
             }
         }

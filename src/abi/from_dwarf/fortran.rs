@@ -16,19 +16,30 @@ impl Builder<'_, '_> {
         let dummies = with_parameters(die).children(is_parameter);
         let placed = die.children(is_parameter);
         let is_bind_c = !symbol.ends_with(b"_") && !symbol.starts_with(b"__");
-        let mut signature = Signature { result: self.type_of(&die.lineage()), parameters: Vec::new(), is_variadic: false, is_complete: true };
+        let mut signature = Signature {
+            result: self.type_of(&die.lineage()),
+            parameters: Vec::new(),
+            is_variadic: false,
+            is_complete: true,
+        };
         let mut lengths = Vec::new();
         for dummy in &dummies {
             let name = dummy.name();
             let declared = self.type_of(std::slice::from_ref(dummy));
             let shape = bare_type(dummy);
-            let is_integer = shape.as_ref().is_some_and(|shape| shape.tag() == gimli::DW_TAG_base_type && shape.name().starts_with("integer"));
+            let is_integer = shape
+                .as_ref()
+                .is_some_and(|shape| shape.tag() == gimli::DW_TAG_base_type && shape.name().starts_with("integer"));
             // No name in the source begins like that.
-            let is_hidden = name.starts_with(['_', '.']) && name != "__result" || name.starts_with("caf_") && dummy.has(gimli::DW_AT_artificial);
+            let is_hidden = name.starts_with(['_', '.']) && name != "__result"
+                || name.starts_with("caf_") && dummy.has(gimli::DW_AT_artificial);
             let owner = dummies.iter().position(|other| name.strip_prefix('_') == Some(&other.name()));
             let type_id = match (is_hidden, owner) {
                 (true, Some(owner)) if is_integer => {
-                    lengths.push((owner, Parameter { name: format!("{}_length", &name[1..]), type_id: declared, is_hidden_length: true }));
+                    lengths.push((
+                        owner,
+                        Parameter { name: format!("{}_length", &name[1..]), type_id: declared, is_hidden_length: true },
+                    ));
                     continue;
                 }
                 (true, _) if name == ".__result" => declared,
@@ -37,16 +48,28 @@ impl Builder<'_, '_> {
                     signature.is_complete = false;
                     break;
                 }
-                _ if name == "__result" && shape.as_ref().is_some_and(|shape| shape.tag() != gimli::DW_TAG_array_type) => self.result_buffer(declared, shape),
+                _ if name == "__result"
+                    && shape.as_ref().is_some_and(|shape| shape.tag() != gimli::DW_TAG_array_type) =>
+                {
+                    self.result_buffer(declared, shape)
+                }
                 _ => match shape {
-                    Some(shape) if shape.has(gimli::DW_AT_data_location) && is_bind_c => self.facts.pointer_to(Facts::UNKNOWN),
+                    Some(shape) if shape.has(gimli::DW_AT_data_location) && is_bind_c => {
+                        self.facts.pointer_to(Facts::UNKNOWN)
+                    }
                     Some(shape) if shape.tag() == gimli::DW_TAG_array_type => self.facts.pointer_to(declared),
                     _ => {
-                        let concrete = placed.iter().find(|other| other.id == dummy.id || other.reference(gimli::DW_AT_abstract_origin) == Some(dummy.id));
+                        let concrete = placed.iter().find(|other| {
+                            other.id == dummy.id || other.reference(gimli::DW_AT_abstract_origin) == Some(dummy.id)
+                        });
                         match concrete.and_then(|concrete| is_by_reference(die, concrete)) {
                             Some(true) => self.facts.pointer_to(declared),
                             Some(false) => declared,
-                            None if shape.is_some_and(|shape| shape.tag() == gimli::DW_TAG_string_type) && !is_bind_c => self.facts.pointer_to(declared),
+                            None if shape.is_some_and(|shape| shape.tag() == gimli::DW_TAG_string_type)
+                                && !is_bind_c =>
+                            {
+                                self.facts.pointer_to(declared)
+                            }
                             None => self.facts.add(Type::ValueOrAddress(declared)),
                         }
                     }
@@ -65,13 +88,19 @@ impl Builder<'_, '_> {
 
     /// Where a string result is to be put, and under `-ff2c` a complex one.
     fn result_buffer(&mut self, declared: TypeId, shape: Option<Die>) -> TypeId {
-        if shape.is_some_and(|shape| shape.tag() == gimli::DW_TAG_reference_type) { declared } else { self.facts.pointer_to(Facts::UNKNOWN) }
+        if shape.is_some_and(|shape| shape.tag() == gimli::DW_TAG_reference_type) {
+            declared
+        } else {
+            self.facts.pointer_to(Facts::UNKNOWN)
+        }
     }
 
     /// The members' offsets are the differences of their addresses.
     pub fn common_block(&mut self, die: &Die) -> TypeId {
         let variables = die.children(|child| child.tag() == gimli::DW_TAG_variable);
-        let address = |variable: &Die| match variable.operations(variable.entry.attr(gimli::DW_AT_location)?.exprloc_value()?)[..] {
+        let address = |variable: &Die| match variable
+            .operations(variable.entry.attr(gimli::DW_AT_location)?.exprloc_value()?)[..]
+        {
             [Operation::Address { address }] => Some(address),
             [Operation::AddressIndex { index }] => variable.unit.address(index).ok(),
             _ => None,
@@ -87,13 +116,23 @@ impl Builder<'_, '_> {
         };
         let mut members: Vec<_> = variables.iter().zip(addresses).map(member).collect();
         members.sort_by_key(|member| member.bit_offset);
-        self.facts.add(Type::Record(Box::new(Record { keyword: "common", name: die.name(), members, place: die.place(), ..Record::default() })))
+        self.facts.add(Type::Record(Box::new(Record {
+            keyword: "common",
+            name: die.name(),
+            members,
+            place: die.place(),
+            ..Record::default()
+        })))
     }
 }
 
 fn bare_type<'units, 'a>(dummy: &Die<'units, 'a>) -> Option<Die<'units, 'a>> {
-    let is_qualifier = |die: &Die| matches!(die.tag(), gimli::DW_TAG_const_type | gimli::DW_TAG_restrict_type | gimli::DW_TAG_volatile_type);
-    std::iter::successors(dummy.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type)).take(4).find(|die| !is_qualifier(die))
+    let is_qualifier = |die: &Die| {
+        matches!(die.tag(), gimli::DW_TAG_const_type | gimli::DW_TAG_restrict_type | gimli::DW_TAG_volatile_type)
+    };
+    std::iter::successors(dummy.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type))
+        .take(4)
+        .find(|die| !is_qualifier(die))
 }
 
 fn is_by_reference(procedure: &Die, dummy: &Die) -> Option<bool> {

@@ -2,7 +2,7 @@
 
 use super::types::Builder;
 use super::units::Die;
-use crate::abi::model::{Facts, Parameter, Signature, Type, TypeId};
+use crate::abi::model::{DEEPEST, Facts, Parameter, Signature, Type, TypeId};
 use crate::toolchain::driver::Language;
 
 /// The entry that lists a function's parameters in full. Code that was also inlined lists only those that it kept.
@@ -13,7 +13,10 @@ pub fn with_parameters<'units, 'a>(die: &Die<'units, 'a>) -> Die<'units, 'a> {
 impl Builder<'_, '_> {
     pub fn function(&mut self, die: &Die, language: Language, is_definition: bool) -> TypeId {
         // GCC's built-in functions are declared with no parameters, whatever they take.
-        if !is_definition && (die.name().starts_with("__builtin_") || (die.has(gimli::DW_AT_artificial) && !die.has(gimli::DW_AT_object_pointer))) {
+        if !is_definition
+            && (die.name().starts_with("__builtin_")
+                || (die.has(gimli::DW_AT_artificial) && !die.has(gimli::DW_AT_object_pointer)))
+        {
             return Facts::UNKNOWN;
         }
         let signature = self.signature(die, language, is_definition);
@@ -22,9 +25,19 @@ impl Builder<'_, '_> {
 
     pub fn signature(&mut self, die: &Die, language: Language, is_definition: bool) -> Signature {
         let lineage = die.lineage();
-        let is_prototyped = language == Language::Cxx || (language == Language::C && lineage.iter().any(|die| die.has(gimli::DW_AT_prototyped)));
-        let mut signature = Signature { result: self.type_of(&lineage), parameters: Vec::new(), is_variadic: false, is_complete: is_prototyped };
-        let tags = [gimli::DW_TAG_formal_parameter, gimli::DW_TAG_unspecified_parameters, gimli::DW_TAG_GNU_formal_parameter_pack];
+        let is_prototyped = language == Language::Cxx
+            || (language == Language::C && lineage.iter().any(|die| die.has(gimli::DW_AT_prototyped)));
+        let mut signature = Signature {
+            result: self.type_of(&lineage),
+            parameters: Vec::new(),
+            is_variadic: false,
+            is_complete: is_prototyped,
+        };
+        let tags = [
+            gimli::DW_TAG_formal_parameter,
+            gimli::DW_TAG_unspecified_parameters,
+            gimli::DW_TAG_GNU_formal_parameter_pack,
+        ];
         for child in with_parameters(die).children(|child| tags.contains(&child.tag())) {
             match child.tag() {
                 gimli::DW_TAG_unspecified_parameters => signature.is_variadic = is_prototyped,
@@ -47,7 +60,11 @@ impl Builder<'_, '_> {
 
 /// An old-style definition lists `float` and `char` where it receives a `double` and an `int`.
 fn is_narrow(parameter: &Die) -> bool {
-    let is_alias = |die: &Die| matches!(die.tag(), gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type);
-    let mut types = std::iter::successors(parameter.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type)).take(crate::abi::model::DEEPEST);
-    types.find(|die| !is_alias(die)).is_some_and(|die| die.tag() == gimli::DW_TAG_base_type && (die.name() == "float" || die.number(gimli::DW_AT_byte_size) < Some(4)))
+    let is_alias =
+        |die: &Die| matches!(die.tag(), gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type);
+    let mut types =
+        std::iter::successors(parameter.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type)).take(DEEPEST);
+    types.find(|die| !is_alias(die)).is_some_and(|die| {
+        die.tag() == gimli::DW_TAG_base_type && (die.name() == "float" || die.number(gimli::DW_AT_byte_size) < Some(4))
+    })
 }

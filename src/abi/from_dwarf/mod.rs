@@ -24,7 +24,12 @@ pub struct Questions<'data> {
     pub definitions: Vec<Symbol<'data>>,
 }
 
-pub fn read<'a>(info: &'a DebugInfo<'a>, split: &'a [(usize, Option<DebugInfo<'a>>)], target: Target, questions: &Questions) -> Facts {
+pub fn read<'a>(
+    info: &'a DebugInfo<'a>,
+    split: &'a [(usize, Option<DebugInfo<'a>>)],
+    target: Target,
+    questions: &Questions,
+) -> Facts {
     let units = Units::new(info, split);
     let mut builder = Builder::new(&units, target);
     let sought = Sought::new(questions, &info.layout);
@@ -32,12 +37,20 @@ pub fn read<'a>(info: &'a DebugInfo<'a>, split: &'a [(usize, Option<DebugInfo<'a
         builder.facts.gap = Some("its .dwo file was not found");
     }
     for unit in units.of_code() {
-        let Some(root) = units.unit(unit).and_then(|parsed| units.die(units::DieId { unit, offset: parsed.header.root_offset() })) else { continue };
+        let Some(root) =
+            units.unit(unit).and_then(|parsed| units.die(units::DieId { unit, offset: parsed.header.root_offset() }))
+        else {
+            continue;
+        };
         let Some(language) = language_of(&root) else { continue };
         let producer: Arc<str> = root.text(gimli::DW_AT_producer).unwrap_or_default().into();
         let is_flang = language == Language::Fortran && !producer.starts_with("GNU");
         let Some(scanned) = sought.scan(&root).filter(|_| !is_flang) else {
-            builder.facts.gap = Some(if is_flang { "this Fortran compiler's debug information does not describe arguments" } else { "its debug information is damaged" });
+            builder.facts.gap = Some(if is_flang {
+                "this Fortran compiler's debug information does not describe arguments"
+            } else {
+                "its debug information is damaged"
+            });
             continue;
         };
         if !scanned.has_types {
@@ -47,7 +60,10 @@ pub fn read<'a>(info: &'a DebugInfo<'a>, split: &'a [(usize, Option<DebugInfo<'a
         if language == Language::Fortran {
             builder.facts.gap.get_or_insert("gfortran does not describe calls in debug information; they are checked when the source is on the link line");
         } else if producer.contains("clang") {
-            builder.facts.gap.get_or_insert("Clang describes called functions only from -O1 on, and never extern variables");
+            builder
+                .facts
+                .gap
+                .get_or_insert("Clang describes called functions only from -O1 on, and never extern variables");
         }
         for found in scanned.found {
             let Some(die) = units.die(found.die()) else { continue };
@@ -72,7 +88,11 @@ fn record(builder: &mut Builder, die: &Die, found: Found, language: Language, pr
         // gfortran lists the procedures that it calls, but with no arguments.
         Found::Declaration { .. } if language == Language::Fortran => return,
         Found::Declaration { symbol, .. } => (symbol, false),
-        Found::Definition { symbol, .. } if builder.facts.definitions.contains_key(symbol.name) || !describes(die, symbol) => return,
+        Found::Definition { symbol, .. }
+            if builder.facts.definitions.contains_key(symbol.name) || !describes(die, symbol) =>
+        {
+            return;
+        }
         Found::Definition { symbol, .. } => (symbol.name, true),
     };
     let type_id = match die.tag() {
@@ -94,7 +114,10 @@ fn describes(die: &Die, symbol: &Symbol) -> bool {
     let lineage = die.lineage();
     let first = |attribute| lineage.iter().find_map(|die| die.text(attribute));
     let Some(name) = first(gimli::DW_AT_linkage_name).or_else(|| first(gimli::DW_AT_name)) else { return false };
-    let is_other_variant = name.len() == symbol.name.len() && scan::unified_names(symbol.name).iter().any(|unified| scan::unified_names(name.as_bytes()).contains(unified));
+    let is_other_variant = name.len() == symbol.name.len()
+        && scan::unified_names(symbol.name)
+            .iter()
+            .any(|unified| scan::unified_names(name.as_bytes()).contains(unified));
     // Under `.symver` the source has another name for it.
     let is_versioned = symbol.version.is_some() && symbol.kind == SymbolKind::Function;
     !symbol.is_indirect && (name.as_bytes() == symbol.name || is_other_variant || is_versioned)

@@ -5,7 +5,7 @@ use gimli::{AttributeValue, Reader as _};
 
 use super::Questions;
 use super::units::{Die, DieId};
-use crate::binary::dwarf::Layout;
+use crate::binary::dwarf::{Layout, Reader};
 use crate::binary::symbol::{Symbol, SymbolKind};
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,9 @@ impl<'questions> Sought<'questions> {
         }
         for symbol in &questions.definitions {
             match (symbol.kind, symbol.section()) {
-                (SymbolKind::Function, Some(section)) => sought.functions.entry(layout.address(section, symbol.value)).or_default().push(symbol),
+                (SymbolKind::Function, Some(section)) => {
+                    sought.functions.entry(layout.address(section, symbol.value)).or_default().push(symbol)
+                }
                 _ => _ = sought.variables.insert(symbol.name, symbol),
             }
         }
@@ -68,8 +70,16 @@ impl<'questions> Sought<'questions> {
             let die = DieId { unit: root.id.unit, offset: entries.next_offset() };
             let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
             let tag = abbreviation.tag();
-            scanned.has_types |= matches!(tag, gimli::DW_TAG_base_type | gimli::DW_TAG_pointer_type | gimli::DW_TAG_string_type | gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type);
-            let is_candidate = matches!(tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_variable | gimli::DW_TAG_common_block);
+            scanned.has_types |= matches!(
+                tag,
+                gimli::DW_TAG_base_type
+                    | gimli::DW_TAG_pointer_type
+                    | gimli::DW_TAG_string_type
+                    | gimli::DW_TAG_structure_type
+                    | gimli::DW_TAG_class_type
+            );
+            let is_candidate =
+                matches!(tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_variable | gimli::DW_TAG_common_block);
             let Some(plan) = is_candidate.then(|| self.plan(abbreviation)).flatten() else {
                 entries.skip_attributes(abbreviation.attributes()).ok()?;
                 continue;
@@ -109,7 +119,14 @@ impl<'questions> Sought<'questions> {
         Some(Plan { kind, attribute: attribute? })
     }
 
-    fn look_up<'a>(&self, root: &Die<'_, 'a>, die: DieId, kind: Kind, value: AttributeValue<crate::binary::dwarf::Reader<'a>>, found: &mut Vec<Found<'questions>>) -> Option<()> {
+    fn look_up<'a>(
+        &self,
+        root: &Die<'_, 'a>,
+        die: DieId,
+        kind: Kind,
+        value: AttributeValue<Reader<'a>>,
+        found: &mut Vec<Found<'questions>>,
+    ) -> Option<()> {
         let unit = root.unit;
         match kind {
             Kind::Declaration => {
@@ -125,11 +142,17 @@ impl<'questions> Sought<'questions> {
                     }
                     name => name,
                 };
-                found.push(Found::Definition { die, symbol: self.variables.get(&*unit.attr_string(name).ok()?.to_slice().ok()?)? });
+                found.push(Found::Definition {
+                    die,
+                    symbol: self.variables.get(&*unit.attr_string(name).ok()?.to_slice().ok()?)?,
+                });
             }
             Kind::Function => {
                 // A function with a cold part has ranges, of which the first begins at its entry.
-                let start = unit.attr_address(value.clone()).ok()?.or_else(|| Some(unit.attr_ranges(value).ok()??.next().ok()??.begin))?;
+                let start = unit
+                    .attr_address(value.clone())
+                    .ok()?
+                    .or_else(|| Some(unit.attr_ranges(value).ok()??.next().ok()??.begin))?;
                 found.extend(self.functions.get(&start)?.iter().map(|&symbol| Found::Definition { die, symbol }));
             }
         }

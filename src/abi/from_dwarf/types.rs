@@ -61,7 +61,10 @@ impl<'units, 'a> Builder<'units, 'a> {
 
     fn convert(&mut self, die: &Die) -> Option<Type> {
         if die.has(gimli::DW_AT_signature) {
-            return Some(Type::Alias { name: String::new(), target: self.number(die.reference(gimli::DW_AT_signature)?) });
+            return Some(Type::Alias {
+                name: String::new(),
+                target: self.number(die.reference(gimli::DW_AT_signature)?),
+            });
         }
         Some(match die.tag() {
             gimli::DW_TAG_base_type => self.base_type(die)?,
@@ -70,15 +73,25 @@ impl<'units, 'a> Builder<'units, 'a> {
                 Type::Scalar { kind: Scalar::Integer, bytes: die.number(gimli::DW_AT_byte_size)?, name }
             }
             gimli::DW_TAG_pointer_type => Type::Pointer { target: self.target(die), is_reference: false },
-            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => Type::Pointer { target: self.target(die), is_reference: true },
+            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => {
+                Type::Pointer { target: self.target(die), is_reference: true }
+            }
             gimli::DW_TAG_const_type => Type::Const(self.target(die)),
-            gimli::DW_TAG_typedef | gimli::DW_TAG_volatile_type | gimli::DW_TAG_restrict_type | gimli::DW_TAG_atomic_type => Type::Alias { name: die.name(), target: self.target(die) },
+            gimli::DW_TAG_typedef
+            | gimli::DW_TAG_volatile_type
+            | gimli::DW_TAG_restrict_type
+            | gimli::DW_TAG_atomic_type => Type::Alias { name: die.name(), target: self.target(die) },
             gimli::DW_TAG_string_type => {
                 let element = self.facts.add(Type::Scalar { kind: Scalar::Character, bytes: 1, name: String::new() });
-                Type::Array { element, counts: vec![die.number(gimli::DW_AT_byte_size).filter(|_| !die.has(gimli::DW_AT_string_length))] }
+                Type::Array {
+                    element,
+                    counts: vec![die.number(gimli::DW_AT_byte_size).filter(|_| !die.has(gimli::DW_AT_string_length))],
+                }
             }
             gimli::DW_TAG_array_type if die.has(gimli::DW_AT_GNU_vector) => return None,
-            gimli::DW_TAG_array_type if die.has(gimli::DW_AT_data_location) => Type::Descriptor { element: self.target(die), is_standard: false },
+            gimli::DW_TAG_array_type if die.has(gimli::DW_AT_data_location) => {
+                Type::Descriptor { element: self.target(die), is_standard: false }
+            }
             gimli::DW_TAG_array_type => self.array(die),
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type => self.record(die),
             gimli::DW_TAG_subroutine_type => Type::Function(Box::new(self.signature(die, self.language(die), false))),
@@ -94,7 +107,8 @@ impl<'units, 'a> Builder<'units, 'a> {
     fn base_type(&self, die: &Die) -> Option<Type> {
         let AttributeValue::Encoding(encoding) = die.entry.attr_value(gimli::DW_AT_encoding)? else { return None };
         let (name, bytes) = (die.name(), die.number(gimli::DW_AT_byte_size)?);
-        let is_extended = self.has_x87 && ["long double", "kind=10", "_Float64x", "__float80"].iter().any(|part| name.contains(part));
+        let is_extended =
+            self.has_x87 && ["long double", "kind=10", "_Float64x", "__float80"].iter().any(|part| name.contains(part));
         let kind = match encoding {
             gimli::DW_ATE_float if is_extended => Scalar::Extended,
             gimli::DW_ATE_float => Scalar::Float,
@@ -104,7 +118,11 @@ impl<'units, 'a> Builder<'units, 'a> {
             gimli::DW_ATE_complex_float => Scalar::Complex,
             gimli::DW_ATE_boolean => Scalar::Logical,
             _ if name == "char" || name.starts_with("character") => Scalar::Character,
-            gimli::DW_ATE_signed | gimli::DW_ATE_unsigned | gimli::DW_ATE_signed_char | gimli::DW_ATE_unsigned_char | gimli::DW_ATE_UTF => Scalar::Integer,
+            gimli::DW_ATE_signed
+            | gimli::DW_ATE_unsigned
+            | gimli::DW_ATE_signed_char
+            | gimli::DW_ATE_unsigned_char
+            | gimli::DW_ATE_UTF => Scalar::Integer,
             _ => return None,
         };
         let is_c_spelling = !name.contains("(kind=") && !name.starts_with("complex");
@@ -118,10 +136,17 @@ impl<'units, 'a> Builder<'units, 'a> {
                 AttributeValue::Sdata(bound) => Some(bound),
                 other => i64::try_from(other.udata_value()?).ok(),
             };
-            let lower = if range.has(gimli::DW_AT_lower_bound) { bound(gimli::DW_AT_lower_bound)? } else { i64::from(is_fortran) };
-            range.number(gimli::DW_AT_count).or_else(|| u64::try_from(bound(gimli::DW_AT_upper_bound)?.checked_sub(lower)?.checked_add(1)?).ok())
+            let lower = if range.has(gimli::DW_AT_lower_bound) {
+                bound(gimli::DW_AT_lower_bound)?
+            } else {
+                i64::from(is_fortran)
+            };
+            range
+                .number(gimli::DW_AT_count)
+                .or_else(|| u64::try_from(bound(gimli::DW_AT_upper_bound)?.checked_sub(lower)?.checked_add(1)?).ok())
         };
-        let mut counts: Vec<_> = die.children(|child| child.tag() == gimli::DW_TAG_subrange_type).iter().map(count).collect();
+        let mut counts: Vec<_> =
+            die.children(|child| child.tag() == gimli::DW_TAG_subrange_type).iter().map(count).collect();
         if is_fortran {
             counts.reverse();
         }
@@ -144,12 +169,17 @@ impl<'units, 'a> Builder<'units, 'a> {
         let bytes = die.number(gimli::DW_AT_byte_size).filter(|_| !die.has(gimli::DW_AT_declaration));
         let mut record = Record { keyword, name, bytes, place: die.place(), ..Record::default() };
         // What is in a small one decides the registers that it travels in.
-        let is_sealed = record.place.as_ref().is_some_and(|place| !is_users_own(&place.path)) && (bytes > Some(32) || record.name.contains('<') && !record.name.starts_with("complex<"));
+        let is_sealed = record.place.as_ref().is_some_and(|place| !is_users_own(&place.path))
+            && (bytes > Some(32) || record.name.contains('<') && !record.name.starts_with("complex<"));
         let is_wanted = |child: &gimli::Abbreviation| match child.tag() {
             gimli::DW_TAG_template_type_parameter => true,
             gimli::DW_TAG_member => !is_sealed && !has_attribute(child, gimli::DW_AT_declaration),
             gimli::DW_TAG_inheritance => !is_sealed,
-            gimli::DW_TAG_subprogram => !is_sealed && (has_attribute(child, gimli::DW_AT_virtuality) || (bytes <= Some(32) && !has_attribute(child, gimli::DW_AT_type))),
+            gimli::DW_TAG_subprogram => {
+                !is_sealed
+                    && (has_attribute(child, gimli::DW_AT_virtuality)
+                        || (bytes <= Some(32) && !has_attribute(child, gimli::DW_AT_type)))
+            }
             _ => false,
         };
         for child in die.children(is_wanted) {
@@ -169,9 +199,14 @@ impl<'units, 'a> Builder<'units, 'a> {
         let offset = if has_offset { die.number(gimli::DW_AT_data_member_location)? } else { 0 };
         let bits = die.number(gimli::DW_AT_bit_size);
         // DWARF 4 counts a bit-field from the top of its storage unit.
-        let from_top = die.entry.attr(gimli::DW_AT_bit_offset).and_then(|value| value.udata_value().or(value.sdata_value().map(|bits| bits as u64)));
+        let from_top = die
+            .entry
+            .attr(gimli::DW_AT_bit_offset)
+            .and_then(|value| value.udata_value().or(value.sdata_value().map(|bits| bits as u64)));
         let within = match from_top {
-            Some(from_top) if !self.is_big_endian => die.number(gimli::DW_AT_byte_size)?.wrapping_mul(8).wrapping_sub(from_top).wrapping_sub(bits?),
+            Some(from_top) if !self.is_big_endian => {
+                die.number(gimli::DW_AT_byte_size)?.wrapping_mul(8).wrapping_sub(from_top).wrapping_sub(bits?)
+            }
             _ => from_top.or(die.number(gimli::DW_AT_data_bit_offset)).unwrap_or(0),
         };
         let name = match die.name() {
@@ -180,7 +215,13 @@ impl<'units, 'a> Builder<'units, 'a> {
             name => name,
         };
         let type_id = if name == "vtable pointer" { self.facts.pointer_to(Facts::VOID) } else { self.target(die) };
-        Some(Member { name, bit_offset: offset.checked_mul(8)?.wrapping_add(within), bits, type_id, line: die.number(gimli::DW_AT_decl_line) })
+        Some(Member {
+            name,
+            bit_offset: offset.checked_mul(8)?.wrapping_add(within),
+            bits,
+            type_id,
+            line: die.number(gimli::DW_AT_decl_line),
+        })
     }
 }
 
@@ -189,7 +230,8 @@ fn add_method(record: &mut Record, method: &Die) {
     if name.starts_with('~') {
         // GCC gives a virtual destructor no slot.
         record.has_destructor |= !method.has(gimli::DW_AT_artificial) && !method.has(gimli::DW_AT_defaulted);
-    } else if let Some(expression) = method.entry.attr(gimli::DW_AT_vtable_elem_location).and_then(|value| value.exprloc_value())
+    } else if let Some(expression) =
+        method.entry.attr(gimli::DW_AT_vtable_elem_location).and_then(|value| value.exprloc_value())
         && let [Operation::UnsignedConstant { value }] = method.operations(expression)[..]
     {
         record.virtuals.push((value, name, method.number(gimli::DW_AT_decl_line)));

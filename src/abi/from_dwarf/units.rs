@@ -39,7 +39,13 @@ impl<'a> Units<'a> {
     pub fn new(main: &'a DebugInfo<'a>, split: &'a [(usize, Option<DebugInfo<'a>>)]) -> Self {
         let dwarf = main.dwarf();
         let in_main_section = dwarf.units().map_while(Result::ok).count();
-        let mut units = Self { dwarfs: vec![dwarf], slots: Vec::new(), in_main_section, by_signature: HashMap::default(), paths: RefCell::default() };
+        let mut units = Self {
+            dwarfs: vec![dwarf],
+            slots: Vec::new(),
+            in_main_section,
+            by_signature: HashMap::default(),
+            paths: RefCell::default(),
+        };
         units.add_slots(main, None);
         for (skeleton, info) in split.iter().filter_map(|(skeleton, info)| Some((*skeleton, info.as_ref()?))) {
             let mut dwarf = info.dwarf();
@@ -53,7 +59,9 @@ impl<'a> Units<'a> {
     fn add_slots(&mut self, info: &'a DebugInfo<'a>, skeleton: Option<usize>) {
         for header in info.unit_headers() {
             let mut skeleton = skeleton;
-            if let UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } = header.type_() {
+            if let UnitType::Type { type_signature, type_offset }
+            | UnitType::SplitType { type_signature, type_offset } = header.type_()
+            {
                 self.by_signature.insert(type_signature.0, DieId { unit: self.slots.len(), offset: type_offset });
                 skeleton = None;
             }
@@ -89,7 +97,11 @@ impl<'a> Units<'a> {
 
     fn path(&self, unit: usize, file: u64) -> Option<Arc<Path>> {
         let unit = self.slots[unit].skeleton.unwrap_or(unit);
-        self.paths.borrow_mut().entry((unit, file)).or_insert_with(|| Some(file_path(self.unit(unit)?, file)?.into())).clone()
+        self.paths
+            .borrow_mut()
+            .entry((unit, file))
+            .or_insert_with(|| Some(file_path(self.unit(unit)?, file)?.into()))
+            .clone()
     }
 }
 
@@ -128,7 +140,9 @@ impl<'units, 'a> Die<'units, 'a> {
             AttributeValue::UnitRef(offset) => Some(DieId { unit: self.id.unit, offset }),
             AttributeValue::DebugTypesRef(signature) => units.by_signature.get(&signature.0).copied(),
             AttributeValue::DebugInfoRef(offset) if units.slots[self.id.unit].dwarf == 0 => {
-                let unit = units.slots[..units.in_main_section].partition_point(|slot| slot.header.offset().0 <= offset.0).checked_sub(1)?;
+                let unit = units.slots[..units.in_main_section]
+                    .partition_point(|slot| slot.header.offset().0 <= offset.0)
+                    .checked_sub(1)?;
                 Some(DieId { unit, offset: offset.to_unit_offset(&units.slots[unit].header)? })
             }
             _ => None,
@@ -141,7 +155,8 @@ impl<'units, 'a> Die<'units, 'a> {
 
     /// This entry, and those that it takes its other attributes from.
     pub fn lineage(&self) -> Vec<Self> {
-        let next = |die: &Self| die.follow(gimli::DW_AT_abstract_origin).or_else(|| die.follow(gimli::DW_AT_specification));
+        let next =
+            |die: &Self| die.follow(gimli::DW_AT_abstract_origin).or_else(|| die.follow(gimli::DW_AT_specification));
         std::iter::successors(Some(self.clone()), next).take(DEEPEST).collect()
     }
 

@@ -65,8 +65,12 @@ pub fn check(case: &mut Case) {
             Fault::Empty | Fault::Unreadable(Unreadable::Damaged(_) | Unreadable::Io(_)) => remake,
             Fault::NoIndex => format!("run `ranlib {}`", shell::quote(&as_word(&problem.path))),
             Fault::EndlessScript => "correct the script".into(),
-            Fault::Unreadable(Unreadable::LostMember(_)) => "a thin archive only names its members; put them back, or make the archive without `T`".into(),
-            Fault::Unreadable(Unreadable::Program) => "if it is meant to be an object, compile it with `-c`; if a library, link it with `-shared`".into(),
+            Fault::Unreadable(Unreadable::LostMember(_)) => {
+                "a thin archive only names its members; put them back, or make the archive without `T`".into()
+            }
+            Fault::Unreadable(Unreadable::Program) => {
+                "if it is meant to be an object, compile it with `-c`; if a library, link it with `-shared`".into()
+            }
             Fault::Unreadable(_) => "take it off the line, or put the real object or library in its place".into(),
             _ => continue,
         };

@@ -33,21 +33,41 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
         let first = group[0];
         let symbol = first.binding.defined.name;
         let (Some(used), Some(defined)) = (first.used, first.defined) else { continue };
-        let name = if symbol.starts_with(b"_Z") || used.view.is_fortran() { quoted(symbol) } else { format!("`{}`", String::from_utf8_lossy(symbol)) };
+        let name = if symbol.starts_with(b"_Z") || used.view.is_fortran() {
+            quoted(symbol)
+        } else {
+            format!("`{}`", String::from_utf8_lossy(symbol))
+        };
         let types = [used, defined].map(|account| spell::in_c(account.view, ""));
-        let message = match used.view.is_fortran() || defined.view.is_fortran() || types[0] == types[1] || types.concat().len() > 80 {
+        let message = match used.view.is_fortran()
+            || defined.view.is_fortran()
+            || types[0] == types[1]
+            || types.concat().len() > 80
+        {
             false => format!("{name} is called as `{}` but defined as `{}`", types[0], types[1]),
-            true => format!("the call of {name} in {} does not fit its definition in {}", case.name(&case.holder(first.binding.user)), case.name(&case.holder(first.binding.definer))),
+            true => format!(
+                "the call of {name} in {} does not fit its definition in {}",
+                case.name(&case.holder(first.binding.user)),
+                case.name(&case.holder(first.binding.definer))
+            ),
         };
         let is_implicit = used.view.signature().is_some_and(|signature| !signature.is_complete);
         let has_own_descriptor = defined.view.signature().is_some_and(|signature| {
-            signature.parameters.iter().any(|parameter| matches!(defined.view.at(parameter.type_id).pointee().map(|target| target.get()), Some(Type::Descriptor { is_standard: false, .. })))
+            signature.parameters.iter().any(|parameter| {
+                matches!(
+                    defined.view.at(parameter.type_id).pointee().map(|target| target.get()),
+                    Some(Type::Descriptor { is_standard: false, .. })
+                )
+            })
         });
         let finding = Finding::error(&CAUSE, message)
             .certain_if(group.iter().any(|conflict| conflict.mismatch.is_certain))
             .symbols([symbol])
             .evidence(case.conflict_evidence(&group))
-            .notes(is_implicit.then(|| "the caller has no prototype for it, and C then assumes a result of type `int`".into()))
+            .notes(
+                is_implicit
+                    .then(|| "the caller has no prototype for it, and C then assumes a result of type `int`".into()),
+            )
             .note(first.mismatch.harm.clone());
         let finding = match used.view.is_fortran() {
             true => finding.help("give the caller this interface, and the compiler will check each call:"),
@@ -61,16 +81,30 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
 /// An installed BLAS or LAPACK has no debug information, but its name says how wide its integers are.
 pub fn check_integer_width<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'data>) {
     let attempt = case.attempt.clone();
-    let calls = sides.bindings.iter().filter(|binding| binding.relation == Relation::Reference && binding.defined.kind == SymbolKind::Function && binding.defined.name.ends_with(b"_"));
+    let calls = sides.bindings.iter().filter(|binding| {
+        binding.relation == Relation::Reference
+            && binding.defined.kind == SymbolKind::Function
+            && binding.defined.name.ends_with(b"_")
+    });
     let wrong = calls.filter(|binding| sides.definers_account(binding).is_none()).filter_map(|binding| {
         let unit = &attempt.link()[binding.definer];
-        let names = [library_name(&unit.path), unit.body.shared().and_then(|library| library_name(as_path(library.soname?)))];
-        let is_wide = names.iter().flatten().any(|name| has_wide_integers(name)) || binding.defined.name.ends_with(b"64_");
+        let names =
+            [library_name(&unit.path), unit.body.shared().and_then(|library| library_name(as_path(library.soname?)))];
+        let is_wide =
+            names.iter().flatten().any(|name| has_wide_integers(name)) || binding.defined.name.ends_with(b"64_");
         // A library of the user's own may have been built either way, whatever it is called.
-        let is_known = names.iter().flatten().any(|name| is_numerical(name)) && (is_wide || !case.holder(binding.definer).is_users_own());
+        let is_known = names.iter().flatten().any(|name| is_numerical(name))
+            && (is_wide || !case.holder(binding.definer).is_users_own());
         sides.users_accounts(binding).into_iter().filter(|_| is_known).find_map(|used| {
-            let mut targets = used.view.signature()?.parameters.iter().map(|parameter| used.view.at(parameter.type_id).pointee().and_then(|target| target.elements().0.scalar()));
-            Some((binding, used, is_wide, targets.position(|target| target == Some((Scalar::Integer, if is_wide { 4 } else { 8 })))?))
+            let mut targets = used.view.signature()?.parameters.iter().map(|parameter| {
+                used.view.at(parameter.type_id).pointee().and_then(|target| target.elements().0.scalar())
+            });
+            Some((
+                binding,
+                used,
+                is_wide,
+                targets.position(|target| target == Some((Scalar::Integer, if is_wide { 4 } else { 8 })))?,
+            ))
         })
     });
     for group in grouped(wrong.collect::<Vec<_>>(), |(binding, ..)| attempt.link()[binding.definer].input) {
@@ -80,15 +114,33 @@ pub fn check_integer_width<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<
         let (passed, taken) = if is_wide { (4, 8) } else { (8, 4) };
         let mut symbols: Vec<_> = group.iter().map(|(binding, ..)| binding.defined.name).collect();
         symbols.dedup();
-        let other = library_name(&definer.path).map(|name| if is_wide { name.replace("64_", "").replace("64", "") } else { format!("{name}64") }).unwrap_or_default();
-        let repaired = definer.origin.and_then(|id| case.amending(|command| command.replace(id, &[format!("-l{other}")])));
-        let finding = Finding::error(&CAUSE, format!("{library} takes {taken}-byte integers, but the call of {} passes {passed}-byte ones", quoted_names(symbols.iter().copied())))
-            .certain_if(is_wide)
-            .symbols(symbols)
-            .evidence([case.side_evidence(binding.user, binding.used.name, Some(used), &format!("passes argument {} as the address of {passed} bytes", at + 1))])
-            .evidence([case.evidence(&definer, format!("is, by its name, the build with {}-bit integers", taken * 8))])
-            .note(if is_wide { "each size is read together with the 4 bytes behind it" } else { "results fill only half of each integer, and arrays of integers are misread" })
-            .help(format!("link `-l{other}`, or make every integer argument {taken} bytes wide"));
+        let other = library_name(&definer.path)
+            .map(|name| if is_wide { name.replace("64_", "").replace("64", "") } else { format!("{name}64") })
+            .unwrap_or_default();
+        let repaired =
+            definer.origin.and_then(|id| case.amending(|command| command.replace(id, &[format!("-l{other}")])));
+        let finding = Finding::error(
+            &CAUSE,
+            format!(
+                "{library} takes {taken}-byte integers, but the call of {} passes {passed}-byte ones",
+                quoted_names(symbols.iter().copied())
+            ),
+        )
+        .certain_if(is_wide)
+        .symbols(symbols)
+        .evidence([case.side_evidence(
+            binding.user,
+            binding.used.name,
+            Some(used),
+            &format!("passes argument {} as the address of {passed} bytes", at + 1),
+        )])
+        .evidence([case.evidence(&definer, format!("is, by its name, the build with {}-bit integers", taken * 8))])
+        .note(if is_wide {
+            "each size is read together with the 4 bytes behind it"
+        } else {
+            "results fill only half of each integer, and arrays of integers are misread"
+        })
+        .help(format!("link `-l{other}`, or make every integer argument {taken} bytes wide"));
         case.inquiry.warn(finding, repaired);
     }
 }

@@ -1,8 +1,10 @@
 use crate::binary::symbol::{Binding, Symbol, SymbolKind};
 use crate::diagnose::case::Case;
-use crate::diagnose::evidence::quoted;
+use crate::diagnose::comparison::{Conflict, right_declaration};
+use crate::diagnose::evidence::{grouped, quoted};
 use crate::names;
 use crate::report::{Cause, Finding};
+use crate::toolchain::driver::Language;
 use crate::toolchain::messages::Complaint;
 
 pub const CAUSE: Cause = Cause {
@@ -72,20 +74,23 @@ pub fn check_thread_locals(case: &mut Case) {
     }
 }
 
-pub fn report(case: &mut Case, conflicts: &[&crate::diagnose::comparison::Conflict]) {
-    for group in crate::diagnose::evidence::grouped(conflicts.iter().copied(), |conflict| conflict.binding.defined.name) {
+pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
+    for group in grouped(conflicts.iter().copied(), |conflict| conflict.binding.defined.name) {
         let first = group[0];
         let (symbol, is_merged) = (first.binding.defined, first.binding.used.is_defined());
         let [user, definer] = [first.binding.user, first.binding.definer].map(|unit| case.holder(unit));
-        let is_block = [&user, &definer].iter().all(|holder| holder.language() == Some(crate::toolchain::driver::Language::Fortran));
+        let is_block = [&user, &definer].iter().all(|holder| holder.language() == Some(Language::Fortran));
         let subject = if is_block { format!("the COMMON block {}", quoted(symbol.name)) } else { quoted(symbol.name) };
-        let finding = Finding::error(&CAUSE, format!("{subject} is one thing in {} and another in {}", case.name(&user), case.name(&definer)))
-            .certain_if(group.iter().any(|conflict| conflict.mismatch.is_certain))
-            .symbols([symbol.name])
-            .evidence(case.conflict_evidence(&group))
-            .note(first.mismatch.harm.clone());
+        let finding = Finding::error(
+            &CAUSE,
+            format!("{subject} is one thing in {} and another in {}", case.name(&user), case.name(&definer)),
+        )
+        .certain_if(group.iter().any(|conflict| conflict.mismatch.is_certain))
+        .symbols([symbol.name])
+        .evidence(case.conflict_evidence(&group))
+        .note(first.mismatch.harm.clone());
         let storage = if symbol.kind == SymbolKind::ThreadLocal { "extern _Thread_local " } else { "extern " };
-        let finding = match crate::diagnose::comparison::right_declaration(first) {
+        let finding = match right_declaration(first) {
             _ if is_block => finding.help("give the block the same members in every unit, best from one include file, or move them into a module"),
             _ if is_merged && definer.language() == user.language() => finding.help("the linker merges the two; rename one or make it `static`, or if they are one variable, define it once"),
             Some(code) => finding.help("declare it as it is defined:").code(code.replacen("extern ", storage, usize::from(!code.contains('"')))),

@@ -33,13 +33,17 @@ fn difference<'a>(conflict: &'a Conflict) -> Option<&'a LayoutDifference> {
 }
 
 pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
-    for group in grouped(conflicts.iter().copied(), |conflict| difference(conflict).map(|difference| difference.record.clone())) {
+    for group in
+        grouped(conflicts.iter().copied(), |conflict| difference(conflict).map(|difference| difference.record.clone()))
+    {
         let first = group[0];
         let Some(difference) = difference(first) else { continue };
         let holders = [first.binding.user, first.binding.definer].map(|unit| case.holder(unit));
         let names = holders.each_ref().map(|holder| case.name(holder));
         let labels = [&first.mismatch.used_as, &first.mismatch.defined_as];
-        let evidence = [0, 1].map(|side| case.evidence_at(&holders[side], difference.places[side].as_ref(), &difference.words[side], labels[side]));
+        let evidence = [0, 1].map(|side| {
+            case.evidence_at(&holders[side], difference.places[side].as_ref(), &difference.words[side], labels[side])
+        });
         let mut symbols: Vec<_> = group.iter().map(|conflict| conflict.binding.defined.name).collect();
         symbols.sort_unstable();
         symbols.dedup();
@@ -48,12 +52,16 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
             _ => String::new(),
         };
         let meeting = match first.binding.relation {
-            Relation::Replaced => format!("both define {}, and the linker keeps one copy for both", quoted_names(symbols.iter().copied())),
+            Relation::Replaced => {
+                format!("both define {}, and the linker keeps one copy for both", quoted_names(symbols.iter().copied()))
+            }
             _ => format!("the two meet in {}", quoted_names(symbols.iter().copied())),
         };
         let message = match names[0] == names[1] {
             true => format!("`{}` has two layouts in {}{sizes}", difference.record, names[0]),
-            false => format!("`{}` has one layout in {} and another in {}{sizes}", difference.record, names[0], names[1]),
+            false => {
+                format!("`{}` has one layout in {} and another in {}{sizes}", difference.record, names[0], names[1])
+            }
         };
         let finding = Finding::error(&CAUSE, message)
             .certain_if(group.iter().any(|conflict| conflict.mismatch.is_certain))
@@ -67,18 +75,32 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
 }
 
 fn likely_cause(conflict: &Conflict, difference: &LayoutDifference, names: &[String; 2]) -> String {
-    static LAYOUT_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-f(short-enums|short-wchar|pack-struct\S*|default-\S+-8|no-align-commons)|-m(ms-bitfields|align-double)").expect("a valid pattern"));
-    let producers = [conflict.used, conflict.defined].map(|account| account.map_or("", |account| &account.interface.producer));
+    static LAYOUT_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"-f(short-enums|short-wchar|pack-struct\S*|default-\S+-8|no-align-commons)|-m(ms-bitfields|align-double)",
+        )
+        .expect("a valid pattern")
+    });
+    let producers =
+        [conflict.used, conflict.defined].map(|account| account.map_or("", |account| &account.interface.producer));
     for side in [0, 1] {
-        if let Some(flag) = LAYOUT_FLAG.find_iter(producers[side]).find(|flag| !producers[1 - side].contains(flag.as_str())) {
-            return format!("{} was compiled with `{}` and {} without; use it for both or for neither", names[side], flag.as_str(), names[1 - side]);
+        if let Some(flag) =
+            LAYOUT_FLAG.find_iter(producers[side]).find(|flag| !producers[1 - side].contains(flag.as_str()))
+        {
+            return format!(
+                "{} was compiled with `{}` and {} without; use it for both or for neither",
+                names[side],
+                flag.as_str(),
+                names[1 - side]
+            );
         }
     }
     let mut places = difference.places.iter().flatten();
     if let Some(condition) = places.find_map(|place| enclosing_condition(&place.path, place.line)) {
         return format!("this part stands under `{condition}`; compile both files with the same macros");
     }
-    let is_one_file = matches!(&difference.places, [Some(one), Some(other)] if one.path.file_name() == other.path.file_name());
+    let is_one_file =
+        matches!(&difference.places, [Some(one), Some(other)] if one.path.file_name() == other.path.file_name());
     match difference.hint {
         Hint::Packing if is_one_file => "one side packs it: look for a `#pragma pack` that an earlier header leaves on, or for `-fpack-struct`".into(),
         Hint::EnumSize if is_one_file => "an enum has two sizes: look for `-fshort-enums` on one side".into(),

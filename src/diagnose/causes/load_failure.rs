@@ -4,20 +4,22 @@ use bstr::{BString, ByteSlice};
 
 use crate::binary::Contents;
 use crate::binary::elf::Target;
+use crate::binary::store::map;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{grouped, quoted_names};
 use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::repair::run_path;
 use crate::link::line::Output;
-use crate::loader::binding::Lack;
+use crate::loader::binding::{Lack, UndefinedSymbol};
 use crate::loader::{Loader, Missing, ObjectId, Process, Reason, Settings};
 use crate::progress;
 use crate::report::{Cause, Evidence, Finding, Severity};
 use crate::search::build_folder::is_users_own;
 use crate::search::catalog::tidy;
 use crate::search::is_same_file;
-use crate::toolchain::as_path;
+use crate::text::listed;
 use crate::toolchain::command::Command;
+use crate::toolchain::{as_path, as_word, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "load-failure",
@@ -44,12 +46,13 @@ pub fn loader() -> Loader {
 
 /// A program for another machine is loaded there, among files that we cannot see.
 fn is_native(path: &Path) -> bool {
-    let target = |path: &Path| Target::of(&crate::binary::store::map(path).ok()?);
+    let target = |path: &Path| Target::of(&map(path).ok()?);
     target(path).is_some_and(|its| Some(its) == target(Path::new("/proc/self/exe")))
 }
 
 fn load(file: &Path, stands_at: &Path) -> Option<Process> {
-    let process = progress::step("replaying the loader", || is_native(file).then(|| loader().load_as(file, stands_at).ok()))??;
+    let process =
+        progress::step("replaying the loader", || is_native(file).then(|| loader().load_as(file, stands_at).ok()))??;
     process.missing_interpreter.is_none().then_some(process)
 }
 
@@ -59,8 +62,9 @@ fn fault_count(process: &Process) -> usize {
 }
 
 /// The system's libraries fit each other, and resolving all their symbols takes time.
-fn undefined_symbols(process: &Process) -> Vec<crate::loader::binding::UndefinedSymbol> {
-    let is_worth_it = process.missing.is_empty() && process.libraries().iter().any(|library| is_users_own(&library.path));
+fn undefined_symbols(process: &Process) -> Vec<UndefinedSymbol> {
+    let is_worth_it =
+        process.missing.is_empty() && process.libraries().iter().any(|library| is_users_own(&library.path));
     if is_worth_it { process.undefined_symbols() } else { Vec::new() }
 }
 
@@ -73,7 +77,9 @@ pub fn is_no_worse(inquiry: &Inquiry, trial: &Path) -> bool {
 
 /// The libraries that a trial's program would not find.
 pub fn missing_in_trial(command: &Command, trial: &Path) -> Vec<BString> {
-    load(trial, as_path(command.output())).map(|process| process.missing.into_iter().map(|missing| missing.name).collect()).unwrap_or_default()
+    load(trial, as_path(command.output()))
+        .map(|process| process.missing.into_iter().map(|missing| missing.name).collect())
+        .unwrap_or_default()
 }
 
 pub fn check_output(case: &mut Case) {
@@ -85,7 +91,10 @@ pub fn check_output(case: &mut Case) {
 
 pub fn check_file(case: &mut Case, path: &Path) {
     // A library may count on its program's run path and symbols.
-    let Some(process) = load(path, path).filter(|process| process[ObjectId::PROGRAM].dynamic().interpreter().is_some()) else { return };
+    let Some(process) = load(path, path).filter(|process| process[ObjectId::PROGRAM].dynamic().interpreter().is_some())
+    else {
+        return;
+    };
     let is_due_later = is_due_at_installation(case, &process);
     let mut findings = Vec::new();
     for group in grouped(&process.missing, |missing| missing.name.clone()) {
@@ -95,24 +104,43 @@ pub fn check_file(case: &mut Case, path: &Path) {
     versions.retain(|missing| missing.lack == Lack::Fatal);
     for group in grouped(&versions, |missing| missing.library) {
         let first = group[0];
-        let message = format!("{} needs version {} of {}, and the copy that it will load lacks that", shown(&process, first.needed_by), first.version, process[first.library].name);
+        let message = format!(
+            "{} needs version {} of {}, and the copy that it will load lacks that",
+            shown(&process, first.needed_by),
+            first.version,
+            process[first.library].name
+        );
         findings.push(other_copy(case, &process, Some(first.library), Finding::error(&CAUSE, message)));
     }
-    for group in grouped(undefined_symbols(&process).into_iter().filter(|_| versions.is_empty()), |symbol| symbol.needed_by) {
+    for group in
+        grouped(undefined_symbols(&process).into_iter().filter(|_| versions.is_empty()), |symbol| symbol.needed_by)
+    {
         let symbols = || group.iter().map(|symbol| symbol.name.as_slice());
-        let stale = process.ids().skip(1).find(|&id| linked_copy(case, &process[id].name).is_some_and(|linked| !is_same_file(&linked, &process[id].path)));
+        let stale = process.ids().skip(1).find(|&id| {
+            linked_copy(case, &process[id].name).is_some_and(|linked| !is_same_file(&linked, &process[id].path))
+        });
         let is_lazy = group.iter().all(|symbol| symbol.is_lazy);
-        let finding = Finding::error(&CAUSE, format!("{} needs {}, which nothing that is loaded defines", shown(&process, group[0].needed_by), quoted_names(symbols())))
-            .certain_if(!is_lazy || stale.is_some())
-            .symbols(symbols())
-            .notes(is_lazy.then(|| "the program starts, and stops when it first makes that call".into()));
+        let finding = Finding::error(
+            &CAUSE,
+            format!(
+                "{} needs {}, which nothing that is loaded defines",
+                shown(&process, group[0].needed_by),
+                quoted_names(symbols())
+            ),
+        )
+        .certain_if(!is_lazy || stale.is_some())
+        .symbols(symbols())
+        .notes(is_lazy.then(|| "the program starts, and stops when it first makes that call".into()));
         findings.push(other_copy(case, &process, stale, finding));
     }
     for (mut finding, repaired) in findings {
         if is_due_later {
-            finding = Finding { severity: Severity::Note, ..finding }.note("the build seems to expect that after installation");
+            finding = Finding { severity: Severity::Note, ..finding }
+                .note("the build seems to expect that after installation");
         }
-        let repaired = repaired.filter(|_| !is_due_later && !case.attempt.is_of_files).map(|(folder, is_inherited)| run_path::add(&case.inquiry.command, &folder, is_inherited));
+        let repaired = repaired
+            .filter(|_| !is_due_later && !case.attempt.is_of_files)
+            .map(|(folder, is_inherited)| run_path::add(&case.inquiry.command, &folder, is_inherited));
         case.inquiry.warn(finding, repaired);
     }
 }
@@ -128,9 +156,13 @@ fn shown(process: &Process, id: ObjectId) -> String {
 
 /// The file that the link used for the library that is loaded under this name.
 fn linked_copy(case: &Case, name: &[u8]) -> Option<PathBuf> {
-    let named = case.attempt.inputs.list.iter().filter_map(|input| if let Contents::Shared(library) = input.contents { Some((&input.path, library)) } else { None });
-    let mut libraries = named.chain(case.attempt.link().units.iter().filter_map(|unit| Some((&unit.path, unit.body.shared()?))));
-    let found = libraries.find(|(path, library)| library.soname.or(path.file_name().map(|name| name.as_encoded_bytes())) == Some(name));
+    let named = case.attempt.inputs.list.iter().filter_map(|input| {
+        if let Contents::Shared(library) = input.contents { Some((&input.path, library)) } else { None }
+    });
+    let mut libraries =
+        named.chain(case.attempt.link().units.iter().filter_map(|unit| Some((&unit.path, unit.body.shared()?))));
+    let found = libraries
+        .find(|(path, library)| library.soname.or(path.file_name().map(|name| name.as_encoded_bytes())) == Some(name));
     found.map(|(path, _)| path.clone()).filter(|_| !case.attempt.is_of_files)
 }
 
@@ -147,23 +179,47 @@ fn missing_library(case: &Case, process: &Process, missing: &Missing) -> (Findin
         };
         places.extend((!places.contains(&place)).then_some(place));
     }
-    let finding = Finding::error(&CAUSE, format!("the loader will not find {name}, which {user} needs")).evidence([Evidence::new(&user, format!("will seek it in {}", crate::text::listed(places, 5)))]);
+    let finding = Finding::error(&CAUSE, format!("the loader will not find {name}, which {user} needs"))
+        .evidence([Evidence::new(&user, format!("will seek it in {}", listed(places, 5)))]);
     let linked = linked_copy(case, name);
-    let beside = linked.iter().map(|path| path.with_file_name(as_path(name))).chain(case.attempt.line.named_dirs.iter().map(|dir| dir.join(as_path(name))));
+    let beside = linked
+        .iter()
+        .map(|path| path.with_file_name(as_path(name)))
+        .chain(case.attempt.line.named_dirs.iter().map(|dir| dir.join(as_path(name))));
     let file = beside.chain(case.inquiry.build().namesakes(as_path(name)).cloned()).find(|path| path.is_file());
     match (file, linked) {
         (Some(file), _) => {
             let has_run_path = process[ObjectId::PROGRAM].dynamic().string(object::elf::DT_RUNPATH).is_some();
-            let rule = if is_indirect && has_run_path { "the program's RUNPATH serves only its own dependencies, not those of its libraries" } else { "`-L` tells only the linker where to look; the loader needs a run path" };
+            let rule = if is_indirect && has_run_path {
+                "the program's RUNPATH serves only its own dependencies, not those of its libraries"
+            } else {
+                "`-L` tells only the linker where to look; the loader needs a run path"
+            };
             let folder = file.with_file_name(".");
             let flags = run_path::words(&folder, is_indirect, &process[ObjectId::PROGRAM].path);
-            let finding = finding.evidence([Evidence::new(case.shown(&file), "is there")]).note(rule).help(format!("link with `{flags}`, or put that folder in `LD_LIBRARY_PATH`"));
+            let finding = finding
+                .evidence([Evidence::new(case.shown(&file), "is there")])
+                .note(rule)
+                .help(format!("link with `{flags}`, or put that folder in `LD_LIBRARY_PATH`"));
             (finding, Some((folder, is_indirect)))
         }
         (None, Some(linked)) => {
-            let command = crate::toolchain::shell::join(&["ln".into(), "-s".into(), linked.file_name().unwrap_or_default().as_encoded_bytes().into(), crate::toolchain::as_word(&linked.with_file_name(as_path(name)))]);
-            let finding = finding.evidence([Evidence::new(case.shown(&linked), format!("has the soname {name}, but no file has that name"))]);
-            (finding.note("a program asks for a library by its soname, not by the name that it was linked under").help(format!("run `{command}`")), None)
+            let command = shell::join(&[
+                "ln".into(),
+                "-s".into(),
+                linked.file_name().unwrap_or_default().as_encoded_bytes().into(),
+                as_word(&linked.with_file_name(as_path(name))),
+            ]);
+            let finding = finding.evidence([Evidence::new(
+                case.shown(&linked),
+                format!("has the soname {name}, but no file has that name"),
+            )]);
+            (
+                finding
+                    .note("a program asks for a library by its soname, not by the name that it was linked under")
+                    .help(format!("run `{command}`")),
+                None,
+            )
         }
         (None, None) => (finding.help("install it, or put its folder in the run path or in `LD_LIBRARY_PATH`"), None),
     }
@@ -179,20 +235,30 @@ fn other_copy(case: &Case, process: &Process, library: Option<ObjectId>, finding
         _ => "the system's folders",
     };
     let finding = finding.evidence([Evidence::new(shown(process, id), format!("is what the loader finds, by {why}"))]);
-    let Some(linked) = linked_copy(case, &loaded.name).filter(|linked| !is_same_file(linked, &loaded.path) && linked.with_file_name(as_path(&loaded.name)).exists()) else {
+    let Some(linked) = linked_copy(case, &loaded.name)
+        .filter(|linked| !is_same_file(linked, &loaded.path) && linked.with_file_name(as_path(&loaded.name)).exists())
+    else {
         return (finding.help("install a release that has it, or build against the one that is installed"), None);
     };
     let is_inherited = loaded.needed_by != Some(ObjectId::PROGRAM) || loaded.reason == Reason::LibraryPath;
     let folder = linked.with_file_name(".");
-    let help = format!("put the linked copy first, with `{}`", run_path::words(&folder, is_inherited, &process[ObjectId::PROGRAM].path));
-    (finding.evidence([Evidence::new(case.shown(&linked), "is what the link used")]).help(help), Some((folder, is_inherited)))
+    let help = format!(
+        "put the linked copy first, with `{}`",
+        run_path::words(&folder, is_inherited, &process[ObjectId::PROGRAM].path)
+    );
+    (
+        finding.evidence([Evidence::new(case.shown(&linked), "is what the link used")]).help(help),
+        Some((folder, is_inherited)),
+    )
 }
 
 /// CMake and libtool give a program its final run path when they install it, or run it through a wrapper.
 fn is_due_at_installation(case: &Case, process: &Process) -> bool {
     let is_managed = |word: &BString| ["CMakeFiles/", ".libs/"].iter().any(|mark| word.contains_str(mark));
     let program = process[ObjectId::PROGRAM].dynamic();
-    let run_path = program.string(object::elf::DT_RUNPATH).or(program.string(object::elf::DT_RPATH)).unwrap_or_default();
+    let run_path =
+        program.string(object::elf::DT_RUNPATH).or(program.string(object::elf::DT_RPATH)).unwrap_or_default();
     let is_future = |folder: &[u8]| folder.starts_with(b"/") && !as_path(folder).exists();
-    case.attempt.command.args.iter().flat_map(|arg| &arg.bare).any(is_managed) || (!process.missing.is_empty() && run_path.split_str(":").any(is_future))
+    case.attempt.command.args.iter().flat_map(|arg| &arg.bare).any(is_managed)
+        || (!process.missing.is_empty() && run_path.split_str(":").any(is_future))
 }

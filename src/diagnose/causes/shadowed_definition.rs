@@ -1,6 +1,6 @@
 use crate::abi::layout::Comparer;
 use crate::abi::model::Place;
-use crate::binary::symbol::{Binding as SymbolBinding, Place as SymbolPlace, SymbolKind};
+use crate::binary::symbol::{Binding as SymbolBinding, Place as SymbolPlace, Symbol, SymbolKind};
 use crate::diagnose::bindings::{self, Binding, Relation};
 use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Account, Conflict, Sides};
@@ -8,9 +8,11 @@ use crate::diagnose::evidence::{grouped, quoted, quoted_names};
 use crate::diagnose::left_out;
 use crate::link::table::Strength;
 use crate::link::unit::UnitId;
+use crate::names;
 use crate::report::{Cause, Finding};
 use crate::search::build_folder::is_users_own;
 use crate::search::is_same_file;
+use crate::search::sources::enclosing_condition;
 
 pub const CAUSE: Cause = Cause {
     name: "shadowed-definition",
@@ -30,13 +32,20 @@ An override with the same signature, such as a program's own `malloc`, is taken 
 };
 
 /// Reports the conflicts that come of a wrong definition having won, and gives back the others.
-pub fn explain<'a, 'facts, 'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'data>, conflicts: Vec<&'a Conflict<'facts, 'data>>) -> Vec<&'a Conflict<'facts, 'data>> {
+pub fn explain<'a, 'facts, 'data>(
+    case: &mut Case<'_, '_, 'data>,
+    sides: &Sides<'data>,
+    conflicts: Vec<&'a Conflict<'facts, 'data>>,
+) -> Vec<&'a Conflict<'facts, 'data>> {
     let mut others = Vec::new();
     for group in grouped(conflicts, |conflict| conflict.binding.defined.name) {
         let is_takeover = |conflict: &&Conflict| {
             let Binding { relation, used, defined, .. } = conflict.binding;
             let is_library = case.attempt.link()[conflict.binding.user].body.shared().is_some();
-            relation == Relation::Replaced && (is_library || used.kind == SymbolKind::Function) && used.place != SymbolPlace::Common && defined.place != SymbolPlace::Common
+            relation == Relation::Replaced
+                && (is_library || used.kind == SymbolKind::Function)
+                && used.place != SymbolPlace::Common
+                && defined.place != SymbolPlace::Common
         };
         match group.iter().copied().find(is_takeover) {
             Some(conflict) => report_takeover(case, conflict),
@@ -54,45 +63,94 @@ fn report_takeover(case: &mut Case, conflict: &Conflict) {
         Some(_) => "the loader gives each name one definition, so the library's own uses reach the other one too",
         None => "the linker keeps one definition of a weak or inline symbol, and all uses reach that one",
     };
-    let finding = Finding::error(&CAUSE, format!("{} of {} takes the place of a different one in {}", quoted(defined.name), case.name(&winner), case.name(&loser)))
-        .certain_if(false)
-        .symbols([defined.name])
-        .evidence([case.side_evidence(definer, defined.name, conflict.defined, &format!("wins, and {}", conflict.mismatch.defined_as))])
-        .evidence([case.side_evidence(user, used.name, conflict.used, &format!("loses; its code {}", conflict.mismatch.used_as))])
-        .note(rule)
-        .help("rename one of them, or make it `static`; if it is meant as an override, give it the same type");
+    let finding = Finding::error(
+        &CAUSE,
+        format!(
+            "{} of {} takes the place of a different one in {}",
+            quoted(defined.name),
+            case.name(&winner),
+            case.name(&loser)
+        ),
+    )
+    .certain_if(false)
+    .symbols([defined.name])
+    .evidence([case.side_evidence(
+        definer,
+        defined.name,
+        conflict.defined,
+        &format!("wins, and {}", conflict.mismatch.defined_as),
+    )])
+    .evidence([case.side_evidence(
+        user,
+        used.name,
+        conflict.used,
+        &format!("loses; its code {}", conflict.mismatch.used_as),
+    )])
+    .note(rule)
+    .help("rename one of them, or make it `static`; if it is meant as an override, give it the same type");
     case.inquiry.warn(finding, None);
 }
 
 /// A later library may have the definition that fits the declaration.
-fn report_earlier_library<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'data>, conflict: &Conflict<'_, 'data>) -> bool {
+fn report_earlier_library<'data>(
+    case: &mut Case<'_, '_, 'data>,
+    sides: &Sides<'data>,
+    conflict: &Conflict<'_, 'data>,
+) -> bool {
     let Binding { user, definer, defined, relation, .. } = conflict.binding;
     let Some(used) = conflict.used.filter(|_| relation == Relation::Reference) else { return false };
     let winner = case.holder(definer);
-    let fitting = left_out::other_definitions(case, defined.name).into_iter().filter(|(holder, _)| !holder.is(&winner)).find_map(|(holder, symbol)| {
-        let facts = bindings::about(case, &holder, symbol)?;
-        let account = Account::new(&facts, facts.definitions.get(symbol.name)?);
-        let fits = symbol.kind == defined.kind || used.view.signature().is_some() == (symbol.kind == SymbolKind::Function);
-        let place = account.interface.place.clone();
-        (fits && sides.compare_accounts(&mut Comparer::default(), symbol.name, used, account).is_none()).then_some((holder, place))
-    });
+    let fitting = left_out::other_definitions(case, defined.name)
+        .into_iter()
+        .filter(|(holder, _)| !holder.is(&winner))
+        .find_map(|(holder, symbol)| {
+            let facts = bindings::about(case, &holder, symbol)?;
+            let account = Account::new(&facts, facts.definitions.get(symbol.name)?);
+            let fits =
+                symbol.kind == defined.kind || used.view.signature().is_some() == (symbol.kind == SymbolKind::Function);
+            let place = account.interface.place.clone();
+            (fits && sides.compare_accounts(&mut Comparer::default(), symbol.name, used, account).is_none())
+                .then_some((holder, place))
+        });
     let Some((meant, place)) = fitting else { return false };
-    let repaired = winner.origin.zip(meant.origin).filter(|(one, other)| one != other && (winner.member.is_some() || winner.body.shared().is_some())).and_then(|(early, late)| {
-        case.amending(|command| {
-            let (Some(to), Some(from)) = (command.position(early), command.position(late)) else { return };
-            let switches = command.switches_at(from);
-            let arg = command.args.remove(from);
-            command.insert_inputs(to.min(from), vec![arg], switches);
-        })
-    });
-    let finding = Finding::error(&CAUSE, format!("{} is taken from {}, but the declaration fits the one in {}", quoted(defined.name), case.name(&winner), case.name(&meant)))
-        .certain_if(conflict.mismatch.is_certain)
-        .symbols([defined.name])
-        .evidence([case.side_evidence(user, defined.name, Some(used), &conflict.mismatch.used_as)])
-        .evidence([case.side_evidence(definer, defined.name, conflict.defined, &format!("wins, and {}", conflict.mismatch.defined_as))])
-        .evidence([case.evidence_at(&meant, place.as_ref(), &crate::names::identifier(defined.name), "has the one that fits, which is never used")])
-        .note("the linker takes the first definition that it meets, and does not look for a second")
-        .help(format!("rename one of them, or put {} first", case.short(&meant.path)));
+    let repaired = winner
+        .origin
+        .zip(meant.origin)
+        .filter(|(one, other)| one != other && (winner.member.is_some() || winner.body.shared().is_some()))
+        .and_then(|(early, late)| {
+            case.amending(|command| {
+                let (Some(to), Some(from)) = (command.position(early), command.position(late)) else { return };
+                let switches = command.switches_at(from);
+                let arg = command.args.remove(from);
+                command.insert_inputs(to.min(from), vec![arg], switches);
+            })
+        });
+    let finding = Finding::error(
+        &CAUSE,
+        format!(
+            "{} is taken from {}, but the declaration fits the one in {}",
+            quoted(defined.name),
+            case.name(&winner),
+            case.name(&meant)
+        ),
+    )
+    .certain_if(conflict.mismatch.is_certain)
+    .symbols([defined.name])
+    .evidence([case.side_evidence(user, defined.name, Some(used), &conflict.mismatch.used_as)])
+    .evidence([case.side_evidence(
+        definer,
+        defined.name,
+        conflict.defined,
+        &format!("wins, and {}", conflict.mismatch.defined_as),
+    )])
+    .evidence([case.evidence_at(
+        &meant,
+        place.as_ref(),
+        &names::identifier(defined.name),
+        "has the one that fits, which is never used",
+    )])
+    .note("the linker takes the first definition that it meets, and does not look for a second")
+    .help(format!("rename one of them, or put {} first", case.short(&meant.path)));
     case.inquiry.warn(finding, repaired);
     true
 }
@@ -104,22 +162,54 @@ pub fn check_weak_defaults(case: &mut Case) {
     let mut hidden = Vec::new();
     for slot in link.table.slots().filter(|slot| slot.strength() == Some(Strength::Weak)) {
         // C++ makes every inline function and template weak.
-        let Some((unit, weak)) = slot.definition.and_then(|definition| definition.source).filter(|(_, symbol)| symbol.binding == SymbolBinding::Weak) else { continue };
+        let Some((unit, weak)) = slot
+            .definition
+            .and_then(|definition| definition.source)
+            .filter(|(_, symbol)| symbol.binding == SymbolBinding::Weak)
+        else {
+            continue;
+        };
         let members = left_out::members_offering(case, slot).into_iter();
-        let mut strong = members.filter(|(holder, symbol)| holder.is_users_own() && symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common);
-        let is_in_group = || link[unit].body.object().is_none_or(|object| object.lto.is_some() || object.groups.iter().any(|group| weak.section().is_some_and(|section| group.sections.contains(&section))));
-        hidden.extend(strong.next().filter(|_| is_users_own(&link[unit].path) && !is_in_group()).map(|(holder, symbol)| (unit, weak, holder, symbol)));
+        let mut strong = members.filter(|(holder, symbol)| {
+            holder.is_users_own() && symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common
+        });
+        let is_in_group = || {
+            link[unit].body.object().is_none_or(|object| {
+                object.lto.is_some()
+                    || object
+                        .groups
+                        .iter()
+                        .any(|group| weak.section().is_some_and(|section| group.sections.contains(&section)))
+            })
+        };
+        hidden.extend(
+            strong
+                .next()
+                .filter(|_| is_users_own(&link[unit].path) && !is_in_group())
+                .map(|(holder, symbol)| (unit, weak, holder, symbol)),
+        );
     }
     for group in grouped(hidden, |(_, _, holder, _)| (holder.path.clone(), holder.member)) {
         let (unit, weak, member, strong) = &group[0];
         let symbols = || group.iter().map(|(_, weak, ..)| weak.name);
         let (advice, repaired) = left_out::force_in(case, member);
-        let finding = Finding::error(&CAUSE, format!("the weak {} in {} keeps the real one in {} out of the link", quoted_names(symbols()), case.name(&case.holder(*unit)), case.name(member)))
-            .certain_if(false)
-            .symbols(symbols())
-            .evidence([case.definition_evidence(&case.holder(*unit), weak, "has a weak definition, which is used"), case.definition_evidence(member, strong, "has a strong one, which is not")])
-            .note("a member is taken only for a symbol that is undefined, and a weak definition counts")
-            .help(advice);
+        let finding = Finding::error(
+            &CAUSE,
+            format!(
+                "the weak {} in {} keeps the real one in {} out of the link",
+                quoted_names(symbols()),
+                case.name(&case.holder(*unit)),
+                case.name(member)
+            ),
+        )
+        .certain_if(false)
+        .symbols(symbols())
+        .evidence([
+            case.definition_evidence(&case.holder(*unit), weak, "has a weak definition, which is used"),
+            case.definition_evidence(member, strong, "has a strong one, which is not"),
+        ])
+        .note("a member is taken only for a symbol that is undefined, and a weak definition counts")
+        .help(advice);
         case.inquiry.warn(finding, repaired);
     }
 }
@@ -131,44 +221,75 @@ fn are_different_bodies(one: Account, other: Account) -> Option<bool> {
     }
     Some(match first.path == second.path || is_same_file(&first.path, &second.path) {
         // Two branches of an `#if`. Compilers differ on which line a function stands.
-        true => first.line != second.line && one.interface.producer == other.interface.producer && crate::search::sources::enclosing_condition(&first.path, first.line).is_some(),
+        true => {
+            first.line != second.line
+                && one.interface.producer == other.interface.producer
+                && enclosing_condition(&first.path, first.line).is_some()
+        }
         // An installed copy of a header is the same header.
-        false if first.path.file_name() == second.path.file_name() => std::fs::read(&first.path).ok()? != std::fs::read(&second.path).ok()?,
+        false if first.path.file_name() == second.path.file_name() => {
+            std::fs::read(&first.path).ok()? != std::fs::read(&second.path).ok()?
+        }
         false => true,
     })
 }
 
 /// The function's bytes, and the names that they refer to. A local name could be anything.
-fn code(case: &Case, unit: UnitId, symbol: &crate::binary::symbol::Symbol) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
+fn code(case: &Case, unit: UnitId, symbol: &Symbol) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
     let object = case.attempt.link()[unit].body.object()?;
     let sections = object.sections()?;
     let section = sections.get(symbol.section()?)?;
-    let targets = section.relocations.iter().map(|relocation| object.symbols.get(relocation.r_sym as usize).filter(|target| target.binding != SymbolBinding::Local).map(|target| target.name.to_vec()));
+    let targets = section.relocations.iter().map(|relocation| {
+        object
+            .symbols
+            .get(relocation.r_sym as usize)
+            .filter(|target| target.binding != SymbolBinding::Local)
+            .map(|target| target.name.to_vec())
+    });
     Some((section.contents()?.into_owned(), targets.collect::<Option<_>>()?))
 }
 
 pub fn check_inline_bodies<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'data>, conflicts: &[Conflict]) {
     let attempt = case.attempt.clone();
-    let in_conflict: foldhash::HashSet<_> = conflicts.iter().map(|conflict| (conflict.binding.user, conflict.binding.definer)).collect();
+    let in_conflict: foldhash::HashSet<_> =
+        conflicts.iter().map(|conflict| (conflict.binding.user, conflict.binding.definer)).collect();
     let is_inline = |binding: &&Binding| {
-        binding.relation == Relation::Replaced && binding.used.name.starts_with(b"_Z") && binding.used.kind == SymbolKind::Function && binding.defined.binding == SymbolBinding::Weak && binding.used.binding == SymbolBinding::Weak
+        binding.relation == Relation::Replaced
+            && binding.used.name.starts_with(b"_Z")
+            && binding.used.kind == SymbolKind::Function
+            && binding.defined.binding == SymbolBinding::Weak
+            && binding.used.binding == SymbolBinding::Weak
     };
-    let clashes = sides.bindings.iter().filter(is_inline).filter(|binding| !in_conflict.contains(&(binding.user, binding.definer))).filter_map(|binding| {
-        let (lost, kept) = (*sides.users_accounts(binding).first()?, sides.definers_account(binding)?);
-        are_different_bodies(lost, kept)?.then_some(())?;
-        let is_same_code = code(case, binding.user, binding.used).is_some_and(|ours| Some(ours) == code(case, binding.definer, binding.defined));
-        (!is_same_code).then_some((binding, lost, kept))
-    });
-    for group in grouped(clashes.collect::<Vec<_>>(), |(_, lost, kept)| [lost, kept].map(|account| account.interface.place.as_ref().map(|place| place.path.clone()))) {
+    let clashes = sides
+        .bindings
+        .iter()
+        .filter(is_inline)
+        .filter(|binding| !in_conflict.contains(&(binding.user, binding.definer)))
+        .filter_map(|binding| {
+            let (lost, kept) = (*sides.users_accounts(binding).first()?, sides.definers_account(binding)?);
+            are_different_bodies(lost, kept)?.then_some(())?;
+            let is_same_code = code(case, binding.user, binding.used)
+                .is_some_and(|ours| Some(ours) == code(case, binding.definer, binding.defined));
+            (!is_same_code).then_some((binding, lost, kept))
+        });
+    for group in grouped(clashes.collect::<Vec<_>>(), |(_, lost, kept)| {
+        [lost, kept].map(|account| account.interface.place.as_ref().map(|place| place.path.clone()))
+    }) {
         let (binding, lost, kept) = group[0];
         let symbols = || group.iter().map(|(binding, ..)| binding.defined.name);
         let [loser, winner] = [binding.user, binding.definer].map(|unit| case.short(&attempt.link()[unit].path));
-        let finding = Finding::error(&CAUSE, format!("{winner} and {loser} have different bodies for the inline {}", quoted_names(symbols())))
-            .certain_if(false)
-            .symbols(symbols())
-            .evidence([case.side_evidence(binding.definer, binding.defined.name, Some(kept), "has the body that is kept"), case.side_evidence(binding.user, binding.used.name, Some(lost), "has one that is dropped")])
-            .note("the linker keeps one copy of an inline function, and every call that is not inlined runs that one")
-            .help("rename one of them, or make it `static` or put it in an unnamed namespace");
+        let finding = Finding::error(
+            &CAUSE,
+            format!("{winner} and {loser} have different bodies for the inline {}", quoted_names(symbols())),
+        )
+        .certain_if(false)
+        .symbols(symbols())
+        .evidence([
+            case.side_evidence(binding.definer, binding.defined.name, Some(kept), "has the body that is kept"),
+            case.side_evidence(binding.user, binding.used.name, Some(lost), "has one that is dropped"),
+        ])
+        .note("the linker keeps one copy of an inline function, and every call that is not inlined runs that one")
+        .help("rename one of them, or make it `static` or put it in an unnamed namespace");
         case.inquiry.warn(finding, None);
     }
 }

@@ -29,7 +29,8 @@ const STAND_INS: [&str; 11] =
 const MOST_SHARED_DEFINITIONS: usize = 8;
 
 pub fn is_c_library(path: &Path) -> bool {
-    library_name(path).is_some_and(|name| name.split('-').next().is_some_and(|name| C_LIBRARY.contains(&name))) && !is_users_own(path)
+    library_name(path).is_some_and(|name| name.split('-').next().is_some_and(|name| C_LIBRARY.contains(&name)))
+        && !is_users_own(path)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

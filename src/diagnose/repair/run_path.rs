@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
+use crate::diagnose::causes::load_failure::missing_in_trial;
+use crate::diagnose::inquiry::Inquiry;
+use crate::progress::step;
 use crate::search::build_folder::is_users_own;
+use crate::search::is_same_file;
 use crate::toolchain::command::Command;
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::{as_path, as_word, joined, shell};
@@ -29,7 +33,9 @@ fn tokens(folder: &Path, is_inherited: bool, program: &Path) -> Vec<BString> {
 
 /// The flags as advice for a driver.
 pub fn words(folder: &Path, is_inherited: bool, program: &Path) -> String {
-    shell::join(&tokens(folder, is_inherited, program).iter().map(|token| joined(&[b"-Wl,", token])).collect::<Vec<_>>())
+    shell::join(
+        &tokens(folder, is_inherited, program).iter().map(|token| joined(&[b"-Wl,", token])).collect::<Vec<_>>(),
+    )
 }
 
 /// Puts a folder first on the run path. With `is_inherited`, the path also serves the libraries' own needs.
@@ -37,37 +43,60 @@ pub fn add(command: &Command, folder: &Path, is_inherited: bool) -> Command {
     let mut repaired = command.clone();
     let program = as_path(command.output());
     let entry = entry(folder, program);
-    repaired.args.retain(|arg| arg.option() != Some(&LinkerOption::RunPath(entry.clone())) && !(is_inherited && arg.bare[0].ends_with(b"able-new-dtags")));
+    repaired.args.retain(|arg| {
+        arg.option() != Some(&LinkerOption::RunPath(entry.clone()))
+            && !(is_inherited && arg.bare[0].ends_with(b"able-new-dtags"))
+    });
     let first = repaired.args.iter().position(|arg| matches!(arg.option(), Some(LinkerOption::RunPath(_))));
-    let words: Vec<_> = tokens(folder, is_inherited, program).iter().flat_map(|token| command.to_linker(token)).collect();
+    let words: Vec<_> =
+        tokens(folder, is_inherited, program).iter().flat_map(|token| command.to_linker(token)).collect();
     repaired.insert(first.unwrap_or(repaired.end_of_inputs()), &words);
     repaired
 }
 
 pub fn is_changed(before: &Command, after: &Command) -> bool {
-    let paths = |command: &Command| command.args.iter().filter(|arg| matches!(arg.option(), Some(LinkerOption::RunPath(_)))).map(|arg| arg.id).collect::<Vec<_>>();
+    let paths = |command: &Command| {
+        command
+            .args
+            .iter()
+            .filter(|arg| matches!(arg.option(), Some(LinkerOption::RunPath(_))))
+            .map(|arg| arg.id)
+            .collect::<Vec<_>>()
+    };
     paths(before) != paths(after)
 }
 
 /// A repair that names a shared library in a new folder must also let the program find it.
-pub fn cover_added_libraries(inquiry: &mut crate::diagnose::inquiry::Inquiry, program: &Path) -> anyhow::Result<()> {
+pub fn cover_added_libraries(inquiry: &mut Inquiry, program: &Path) -> anyhow::Result<()> {
     let mut command = inquiry.command.clone();
-    for name in crate::diagnose::causes::load_failure::missing_in_trial(&inquiry.command, program) {
-        let added = inquiry.command.args.iter().filter(|arg| inquiry.typed.arg(arg.id).is_none_or(|typed| typed.role != arg.role));
+    for name in missing_in_trial(&inquiry.command, program) {
+        let added = inquiry
+            .command
+            .args
+            .iter()
+            .filter(|arg| inquiry.typed.arg(arg.id).is_none_or(|typed| typed.role != arg.role));
         let mut folders = added.filter_map(|arg| match arg.option()? {
             LinkerOption::SearchDir(folder) => Some((as_path(folder).to_owned(), false)),
             LinkerOption::DependencyPath(folder) => Some((as_path(folder).to_owned(), true)),
             LinkerOption::File(file) => Some((as_path(file).with_file_name("."), false)),
             _ => None,
         });
-        let is_typed = |folder: &Path| inquiry.typed.args.iter().any(|arg| matches!(arg.option(), Some(LinkerOption::SearchDir(typed)) if crate::search::is_same_file(as_path(typed), folder)));
-        if let Some((folder, is_inherited)) = folders.find(|(folder, _)| folder.join(as_path(&name)).is_file() && !is_typed(folder)) {
+        let is_typed = |folder: &Path| {
+            inquiry.typed.args.iter().any(|arg| matches!(arg.option(), Some(LinkerOption::SearchDir(typed)) if is_same_file(as_path(typed), folder)))
+        };
+        if let Some((folder, is_inherited)) =
+            folders.find(|(folder, _)| folder.join(as_path(&name)).is_file() && !is_typed(folder))
+        {
             command = add(&command, &folder, is_inherited);
         }
     }
-    if is_changed(&inquiry.command, &command) && crate::progress::step("trying the fix", || inquiry.bench.scratch.link(&command))?.output.is_some() {
+    if is_changed(&inquiry.command, &command)
+        && step("trying the fix", || inquiry.bench.scratch.link(&command))?.output.is_some()
+    {
         inquiry.command = command;
-        inquiry.findings[0].notes.push("the fix also sets a run path, so that the program finds that library when it starts".into());
+        inquiry.findings[0]
+            .notes
+            .push("the fix also sets a run path, so that the program finds that library when it starts".into());
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::names::itanium::{Entity, Role, Special};
+use crate::search::library_name;
 use crate::toolchain::driver::Language;
 
 pub enum Remedy {
@@ -48,7 +49,7 @@ pub fn is_cxx(symbol: &[u8]) -> bool {
 }
 
 pub fn is_runtime_library(path: &std::path::Path) -> bool {
-    crate::search::library_name(path).is_some_and(|name| ALL.iter().any(|runtime| runtime.library.strip_prefix("lib") == Some(name)))
+    library_name(path).is_some_and(|name| ALL.iter().any(|runtime| runtime.library.strip_prefix("lib") == Some(name)))
 }
 
 pub fn is_fortran(symbol: &[u8]) -> bool {
