@@ -16,7 +16,7 @@ use crate::progress;
 use crate::toolchain::command::{Command, Role};
 use crate::toolchain::linker::Linker;
 use crate::toolchain::linker_options::{self, LinkerOption};
-use crate::toolchain::scratch::Scratch;
+use crate::toolchain::scratch::{Scratch, evidence_flags};
 use crate::toolchain::{as_path, as_word, driver};
 
 /// Why a command cannot be replayed.
@@ -116,10 +116,12 @@ impl<'data> Workbench<'data> {
     /// Compiles sources with the command's flags. One that does not compile gives `None`.
     pub fn compile(&self, command: &Command, sources: &[SourceFile]) -> Vec<Option<PathBuf>> {
         let scratch = &self.scratch;
-        let jobs: Vec<_> = sources
-            .iter()
-            .map(|(path, forced)| scratch.compile_words(command, path, forced.as_ref(), self.is_checking))
-            .collect();
+        let words = |(path, forced): &SourceFile| {
+            let mut words = scratch.compile_words(command, path, forced.as_ref());
+            words.extend(evidence_flags(command, path).iter().filter(|_| self.is_checking).map(|&flag| flag.into()));
+            words
+        };
+        let jobs: Vec<_> = sources.iter().map(words).collect();
         let mut objects = self.objects.borrow_mut();
         let new: Vec<_> = jobs.iter().filter(|&job| !objects.contains_key(job)).collect();
         if !new.is_empty() {

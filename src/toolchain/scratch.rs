@@ -46,7 +46,7 @@ pub fn tree_dump_of(object: &Path) -> PathBuf {
 }
 
 /// What makes a compiler describe the calls in a source, and all of its types.
-fn evidence_flags(command: &Command, source: &[u8]) -> &'static [&'static str] {
+pub fn evidence_flags(command: &Command, source: &[u8]) -> &'static [&'static str] {
     let is_optimised = command
         .args
         .iter()
@@ -115,13 +115,7 @@ impl Scratch {
     }
 
     /// The words that compile one source with the command's flags.
-    pub fn compile_words(
-        &self,
-        command: &Command,
-        source: &[u8],
-        forced: Option<&BString>,
-        wants_evidence: bool,
-    ) -> Vec<BString> {
+    pub fn compile_words(&self, command: &Command, source: &[u8], forced: Option<&BString>) -> Vec<BString> {
         let mut words = command.head();
         for arg in command.args.iter().filter(|arg| arg.flag().is_some()) {
             if !is_one_of(arg, &LINK_FLAGS)
@@ -132,9 +126,6 @@ impl Scratch {
         }
         words.extend(self.module_flag(command, source));
         words.extend(forced.into_iter().flat_map(|language| ["-x".into(), language.clone()]));
-        if wants_evidence {
-            words.extend(evidence_flags(command, source).iter().map(|&flag| flag.into()));
-        }
         // Debug information leaves the code as it is, and gives the evidence its source lines.
         words.extend(["-g".into(), "-c".into(), source.into()]);
         words
