@@ -180,17 +180,13 @@ fn damaged_inputs_never_crash_the_diagnosis() {
     let build = library_build();
     build.write("shared.c", ANSWER);
     build.step("gcc -shared -fPIC shared.c -o libshared.so && rm shared.c");
-    let mut seed = 1u64;
-    let mut random = |below: usize| {
-        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (seed >> 33) as usize % below
-    };
+    let mut random = common::Random::default();
     for round in 0..45 {
         let file = ["main.o", "libanswer.a", "libshared.so"][round % 3];
         let original = std::fs::read(build.folder().join(file)).unwrap();
         let mut damaged = original.clone();
-        (0..12).for_each(|_| damaged[random(original.len())] = random(256) as u8);
-        damaged.truncate(if round % 5 == 0 { random(original.len()) } else { original.len() });
+        (0..12).for_each(|_| damaged[random.below(original.len())] = random.below(256) as u8);
+        damaged.truncate(if round % 5 == 0 { random.below(original.len()) } else { original.len() });
         build.write(file, damaged);
         let done = build.linklens("link --format json -- gcc -L. -lanswer -lshared main.o -o app");
         assert!(!done.stderr.contains("panicked") && done.json()["schema"] == 1, "round {round}\n{done}");
@@ -221,7 +217,7 @@ fn the_examples_are_mended_as_the_readme_shows() {
             env!("CARGO_MANIFEST_DIR")
         ));
         assert!(done.stderr.contains("error[library-order]"), "{done}");
-        if example == "mixed" {
+        if example == "c-only" {
             let diagnosis = done.stderr.split("linklens: ran").next().unwrap();
             assert!(include_str!("../README.md").contains(diagnosis), "the README does not show:\n{diagnosis}");
         }

@@ -52,10 +52,10 @@ pub fn describe(view: View) -> String {
             Type::Void => "nothing".into(),
             Type::Scalar { kind, bytes, .. } => with_article(scalar_noun(*kind, *bytes)),
             Type::Array { .. } => {
-                let count = count.map(|count| format!("{count} ")).unwrap_or_default();
+                let count = count.map(|count| format!("[{count}]")).unwrap_or_default();
                 match element.scalar() {
-                    Some((kind, bytes)) => format!("an array of {count}{}s", scalar_noun(kind, bytes)),
-                    None => format!("an array of {count}`{}`", in_c(element, "")),
+                    Some((kind, bytes)) => format!("an array{count} of {}s", scalar_noun(kind, bytes)),
+                    None => format!("an array{count} of `{}`", in_c(element, "")),
                 }
             }
             Type::Descriptor { is_standard: true, .. } => "a `CFI_cdesc_t` descriptor".into(),
@@ -118,7 +118,8 @@ fn declare(view: View, declarator: String, depth: usize) -> String {
         Type::Alias { name, target } if name.is_empty() => inner(*target, declarator),
         Type::Alias { name, .. } => named(name),
         Type::Const(target) if view.pointee().is_some() || view.is_fortran() => inner(*target, declarator),
-        Type::Const(target) => format!("const {}", inner(*target, declarator)),
+        // A constant array and its elements are both marked.
+        Type::Const(target) => format!("const {}", inner(*target, declarator).trim_start_matches("const ")),
         // C passes a Fortran array as the address of its first element.
         Type::Pointer { target, .. } | Type::ValueOrAddress(target) if view.is_fortran() => {
             inner(view.at(*target).elements().0.id, format!("*{declarator}"))

@@ -186,3 +186,14 @@ pub fn listing(folder: &Path) -> BTreeSet<PathBuf> {
         .map(|entry| entry.unwrap().path().strip_prefix(folder).unwrap().into())
         .collect()
 }
+
+/// The same numbers on every run.
+#[derive(Default)]
+pub struct Random(u64);
+
+impl Random {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % limit
+    }
+}

@@ -74,7 +74,10 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
             false if has_own_descriptor => finding.help("give the procedure `bind(c)` and pass a `CFI_cdesc_t`, or make the dummy `x(n)` or `x(*)`. With `bind(c)`:"),
             false => finding.help("declare it as it is defined:"),
         };
-        case.inquiry.warn(finding.code(right_declaration(first)), None);
+        // With `bind(c)`, the symbol loses its underscore.
+        let code = right_declaration(first)
+            .map(|code| if has_own_descriptor && !used.view.is_fortran() { code.replacen("_(", "(", 1) } else { code });
+        case.inquiry.warn(finding.code(code), None);
     }
 }
 

@@ -1,0 +1,223 @@
+//! `linklens check`, and the kinds of debug information that the check of a link can read.
+
+mod common;
+
+use common::Build;
+use serde_json::Value;
+
+const CALLER: &str = "struct box { int width; int height; };\nint twice(int);\nint area(struct box *);\n\
+                      int main(void) { struct box b = {1, 2}; return twice(7) + area(&b); }\n";
+const DEFINER: &str = "struct box { long width; long height; };\ndouble twice(double x) { return x + x; }\n\
+                       int area(struct box *b) { return b->width * b->height; }\n";
+const BOTH_FAULTS: [&str; 2] = ["call-mismatch", "layout-mismatch"];
+
+fn faulty() -> Build {
+    Build::new([("main.c", CALLER), ("lib.c", DEFINER)])
+}
+
+fn causes(report: &Value) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    let mut causes: Vec<_> = findings.map(|finding| finding["cause"].as_str().unwrap().to_owned()).collect();
+    causes.sort();
+    causes
+}
+
+fn checked(build: &Build, arguments: &str) -> Vec<String> {
+    causes(&build.linklens(&format!("check --format json {arguments}")).json())
+}
+
+#[test]
+fn reads_every_form_of_dwarf_in_objects() {
+    let build = faulty();
+    for compiler in ["gcc", "gcc -O2", "clang-19 -O1", "aarch64-linux-gnu-gcc", "g++ -x c++"] {
+        for form in ["", "-gz", "-gsplit-dwarf", "-fdebug-types-section", "-gsplit-dwarf -fdebug-types-section"] {
+            for version in [4, 5] {
+                let flags = format!("{compiler} -gdwarf-{version} {form}");
+                let linkage =
+                    if compiler.contains("++") { "sed -i '1s/^/extern \"C\" {/; $s/$/}/' a.c b.c;" } else { "" };
+                build.step(&format!("rm -f *.dwo; cp main.c a.c; cp lib.c b.c; {linkage} {flags} -c a.c b.c"));
+                assert_eq!(checked(&build, "a.o b.o"), BOTH_FAULTS, "{flags}");
+            }
+        }
+    }
+}
+
+#[test]
+fn checks_archives_libraries_and_programs() {
+    let build = faulty();
+    build.step(
+        "gcc -g -fPIC -c main.c lib.c && ar rcs both.a main.o lib.o && gcc -shared lib.o -o liblib.so && \
+         gcc main.o lib.o -o whole && gcc -static main.o lib.o -o static && \
+         gcc main.o -L. -llib -Wl,-rpath,'$ORIGIN' -o user",
+    );
+    for files in ["both.a", "main.o liblib.so", "liblib.so main.o", "whole", "static", "user"] {
+        assert_eq!(checked(&build, files), BOTH_FAULTS, "{files}");
+    }
+    build.step("mkdir away && mv liblib.so away");
+    assert_eq!(checked(&build, "user"), ["load-failure"]);
+}
+
+#[test]
+fn a_programs_copy_of_a_variable_is_compared_with_the_librarys() {
+    let build =
+        Build::new([("main.c", "extern long delay; int main(void) { return delay; }"), ("lib.c", "double delay = 1;")]);
+    build.step("gcc -g -shared -fPIC lib.c -o liblib.so && gcc -g main.c -L. -llib -Wl,-rpath,'$ORIGIN' -o app");
+    assert_eq!(checked(&build, "app"), ["data-mismatch"]);
+}
+
+#[test]
+fn finds_a_separate_debug_file_by_debuglink_and_by_build_id() {
+    let build = faulty();
+    build.step(
+        "gcc -g -c main.c && gcc -g -shared -fPIC lib.c -o liblib.so && objcopy --only-keep-debug liblib.so lib.debug && \
+         objcopy --strip-debug --add-gnu-debuglink=lib.debug liblib.so",
+    );
+    assert_eq!(checked(&build, "main.o liblib.so"), BOTH_FAULTS);
+    build.step(
+        "id=$(readelf -n liblib.so | sed -n 's/.*Build ID: \\(..\\)/\\1\\//p'); \
+         mkdir -p roots/.build-id/${id%/*} && cp lib.debug roots/.build-id/$id.debug && echo stale >> lib.debug",
+    );
+    assert!(checked(&build, "main.o liblib.so").is_empty(), "a debug file with another checksum was believed");
+    assert_eq!(checked(&build, "--debug-dir roots main.o liblib.so"), BOTH_FAULTS);
+}
+
+#[test]
+fn the_verdict_follows_the_machines_calling_convention() {
+    // x86-64 passes the address of a large result as the first argument; AArch64 has a register for it.
+    let header = "struct big { long a, b, c; };\n";
+    let build = Build::new([
+        (
+            "main.c",
+            format!(
+                "{header}void make(struct big *, long);\nint main(void) {{ struct big b; make(&b, 1); return b.a; }}"
+            ),
+        ),
+        ("lib.c", format!("{header}struct big make(long n) {{ return (struct big){{n}}; }}")),
+    ]);
+    build.step("gcc -g -c main.c lib.c");
+    assert!(checked(&build, "main.o lib.o").is_empty());
+    build.step("aarch64-linux-gnu-gcc -g -c main.c lib.c");
+    assert_eq!(checked(&build, "main.o lib.o"), ["call-mismatch"]);
+}
+
+#[test]
+fn ends_with_what_was_compared_and_how_to_get_more() {
+    let build = faulty();
+    build.step("gcc -g -c main.c && gcc -c lib.c");
+    let done = build.linklens("check main.o lib.o");
+    assert_eq!(
+        (done.status, done.stderr.as_str()),
+        (0, "0 errors, 0 warnings; compared 0 of 2 references; for more, compile lib.o with -g\n")
+    );
+    let report = build.linklens("check --format json main.o lib.o").json();
+    assert_eq!(report["unchecked"], serde_json::json!([{"file": "lib.o", "reason": "no debug information"}]));
+    build.step("gcc -g -c lib.c");
+    let done = build.linklens("check main.o lib.o");
+    assert!(done.status == 1 && done.stderr.ends_with("2 errors, 0 warnings; compared 2 of 2 references\n"), "{done}");
+}
+
+#[test]
+fn deny_and_allow_decide_the_status() {
+    let build = faulty();
+    let status = |options: &str| build.linklens(&format!("link {options} -- gcc main.c lib.c -o app")).status;
+    assert_eq!([status(""), status("--deny error"), status("--deny warning")], [0, 1, 1]);
+    assert_eq!(status("--deny error --allow layout-mismatch --allow call-mismatch:area"), 1);
+    assert_eq!(status("--deny error --allow layout-mismatch --allow call-mismatch:twice"), 0);
+}
+
+#[test]
+fn checking_sources_leaves_the_output_as_it_would_be() {
+    let build = faulty();
+    build.step("gcc -O1 main.c lib.c -o plain");
+    assert!(build.linklens("link -- gcc -O1 main.c lib.c -o app").stderr.contains("call-mismatch"));
+    build.step("cmp plain app");
+}
+
+#[test]
+fn a_library_that_is_due_at_installation_is_only_a_note() {
+    let build = faulty();
+    build.step("gcc -c main.c && gcc -shared -fPIC lib.c -o liblib.so");
+    let report = build
+        .linklens("link --format json -- gcc main.o -L. -llib -Wl,-rpath,/opt/not-yet-installed/lib -o app")
+        .json();
+    assert_eq!(
+        (causes(&report), &report["findings"][0]["severity"]),
+        (vec!["load-failure".to_owned()], &"note".into())
+    );
+}
+
+#[test]
+fn the_offered_declarations_compile_and_end_the_finding() {
+    let build = Build::new([
+        ("main.c", "/* here */\nvoid scale_(float *x, int n);\nvoid *keep = scale_;\nint main(void) {}\n"),
+        ("lib.f90", "subroutine scale(x, n, tag)\nreal(8) :: x(n)\ncharacter(*) :: tag\nx = len(tag)\nend\n"),
+        ("user.f90", "program user\n! here\ncall halve(1.0)\nend\n"),
+        ("halve.c", "void halve_(double *x) { *x /= 2; }\n"),
+    ]);
+    let code = |line: &str| {
+        let report = build.linklens(&format!("link --format json -- {line}")).json();
+        report["findings"][0]["code"].as_str().map(str::to_owned)
+    };
+    let prototype = code("gfortran main.c lib.f90").unwrap();
+    build.write(
+        "main.c",
+        format!(
+            "#include <stddef.h>\n{prototype}\nint main(void) {{ double x; int n = 1; scale_(&x, &n, \"a\", 1); }}"
+        ),
+    );
+    assert_eq!(code("gfortran -Werror main.c lib.f90"), None);
+    build.step("./a.out");
+    let interface = code("gfortran user.f90 halve.c").unwrap();
+    build.write("user.f90", format!("program user\n{interface}\nreal(8) :: x = 1\ncall halve(x)\nend\n"));
+    build.step("gfortran user.f90 halve.c");
+    assert_eq!(code("gfortran user.f90 halve.c"), None);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named() {
+    let build = faulty();
+    build.step(
+        "gcc -c lib.c && head -c 200 lib.o > cut.o && : > empty.o && mkfifo pipe.o && aarch64-linux-gnu-gcc -c main.c",
+    );
+    for (file, cause) in [
+        ("cut.o", "cut short"),
+        ("empty.o", "empty"),
+        ("pipe.o", "not a regular file"),
+        ("absent.o", "No such file"),
+        ("lib.c", "text"),
+        ("main.o", "AArch64"),
+    ] {
+        let done = build.linklens(&format!("check lib.o {file}"));
+        assert!(done.status == 2 && done.stderr.contains(file) && done.stderr.contains(cause), "{done}");
+    }
+}
+
+#[test]
+fn damaged_debug_information_never_crashes_the_check() {
+    let build = Build::new([
+        (
+            "main.cc",
+            "#include <string>\nstruct A { virtual int f(); std::string s; A *next; int b : 3; };\nint g(A &, int (*)(A));\nint main() { A a; return g(a, 0); }",
+        ),
+        (
+            "lib.cc",
+            "#include <string>\nstruct A { virtual int f(); std::string s; A *next; int b : 4; };\nint A::f() { return 1; }\nint g(A &, int (*)(A)) { return 0; }",
+        ),
+    ]);
+    build.step("g++ -g -femit-class-debug-always -c main.cc lib.cc");
+    let place = build
+        .step("readelf -SW lib.o | awk '/ .debug_(info|abbrev) / { sub(/.*PROGBITS/, \"\"); print $2, $3 }'")
+        .stdout;
+    let numbers: Vec<usize> =
+        place.split_whitespace().map(|number| usize::from_str_radix(number, 16).unwrap()).collect();
+    let original = std::fs::read(build.folder().join("lib.o")).unwrap();
+    let mut random = common::Random::default();
+    for round in 0..120 {
+        let section = &numbers[round % 2 * 2..];
+        let mut damaged = original.clone();
+        (0..3).for_each(|_| damaged[section[0] + random.below(section[1])] = random.below(256) as u8);
+        build.write("lib.o", damaged);
+        let done = build.linklens("check main.o lib.o");
+        assert!(done.status <= 1 && !done.stderr.contains("panicked"), "round {round}\n{done}");
+    }
+}
