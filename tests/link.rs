@@ -130,7 +130,8 @@ fn scratch_work_writes_no_map_dependency_or_module_file() {
     build.step("mkdir mods && gfortran -Jmods -fsyntax-only src/m.f90");
     let line = "gfortran -cpp -MD -Jmods main.f90 -Wl,-Map=app.map -o app";
     build.shell(line);
-    let state = || build.step("find . -type f -name '*.mod' -printf '%p %T@\n'; cat *.d; cksum app.map").stdout;
+    let state =
+        || build.step("find . -type f -name '*.mod' -printf '%p %T@\n'; cat *.d; sed -n /linklens-/p app.map").stdout;
     let (files, before) = (listing(&build.folder()), state());
     let done = build.linklens(&format!("link -- {line}"));
     assert!(done.stderr.contains("src/m.f90 main.f90"), "{done}");

@@ -2,12 +2,13 @@
 
 pub use super::convention::Convention;
 use super::convention::Piece;
-use super::layout::Comparer;
-use super::model::{Parameter, Scalar, Signature, Type, View};
+use super::layout::{Comparer, have_one_name};
+use super::model::{Parameter, Record, Scalar, Signature, Type, View};
 use super::pointee::{self, Disagreement, is_opaque};
 use super::spell::describe;
 use super::{Mismatch, MismatchKind};
 use crate::text::{by_count, listed};
+use crate::toolchain::driver::Language;
 
 pub struct Call<'a, 'facts> {
     pub convention: Convention,
@@ -28,6 +29,8 @@ enum Verdict {
 }
 
 const OTHER_REGISTER: &str = "the two use different registers, so the value is whatever was left in the other one";
+const OTHER_PASSING: &str =
+    "the class has a destructor on one side only, and so goes by address there and in registers on the other";
 const OTHER_WIDTH: &str = "the bits of one floating-point format are read as another, which gives a meaningless number";
 
 impl<'facts> Call<'_, 'facts> {
@@ -52,7 +55,7 @@ impl<'facts> Call<'_, 'facts> {
     fn hidden_result(&self, ours: &Signature, theirs: &Signature) -> Option<Mismatch> {
         let (expected, given) = (self.caller.at(ours.result), self.definition.at(theirs.result));
         let is_hidden = |view| self.convention.pieces(view).map(|pieces| pieces == [Piece::Memory]);
-        if expected.record().is_some() && given.record().is_some() && super::layout::have_one_name(expected, given) {
+        if expected.record().is_some() && given.record().is_some() && have_one_name(expected, given) {
             return None;
         }
         let passes_buffer = matches!(expected.get(), Type::Void)
@@ -85,6 +88,19 @@ impl<'facts> Call<'_, 'facts> {
 
     fn arguments(&mut self, ours: &Signature, theirs: &Signature) -> Option<Mismatch> {
         let counts = [ours, theirs].map(|signature| signature.parameters.len());
+        let has_this = |signature: &Signature| signature.parameters.first().is_some_and(|first| first.name == "this");
+        if self.is_mangled && has_this(ours) != has_this(theirs) && counts[0].abs_diff(counts[1]) == 1 {
+            let (used_as, defined_as) = if has_this(ours) {
+                ("passes `this` first", "is static")
+            } else {
+                ("calls it as static", "takes `this` first")
+            };
+            return Some(Mismatch::new(
+                used_as,
+                defined_as,
+                "`static` is not part of the symbol, and every argument is shifted by one",
+            ));
+        }
         // For a member of a class, `this` comes first whatever else the compilers list.
         let compared = if self.is_mangled && counts[0] != counts[1] { 1 } else { usize::MAX };
         let mut doubt = None;
@@ -93,6 +109,7 @@ impl<'facts> Call<'_, 'facts> {
                 Some(mismatch)
                     if matches!(mismatch.kind, MismatchKind::Type)
                         && self.is_mangled
+                        && mismatch.harm != OTHER_PASSING
                         && self.caller.at(passed.type_id).integer_bytes().is_none() => {}
                 Some(mismatch) if mismatch.is_certain => {
                     return Some(
@@ -144,6 +161,9 @@ impl<'facts> Call<'_, 'facts> {
                 .then(|| Mismatch::new(phrases.0, phrases.1, harm).of_kind(MismatchKind::HiddenLength).doubtful());
         }
         Some(match self.value(ours, theirs)? {
+            Verdict::Wrong(harm) if taken.is_hidden_length || passed.is_hidden_length => {
+                Mismatch::new(phrases.0, phrases.1, harm).of_kind(MismatchKind::HiddenLength)
+            }
             Verdict::Wrong(harm) => Mismatch::new(phrases.0, phrases.1, harm),
             Verdict::Doubtful(harm) => Mismatch::new(phrases.0, phrases.1, harm).doubtful(),
             Verdict::Deeper(inner) if matches!(inner.kind, MismatchKind::Layout(_)) => inner,
@@ -169,7 +189,14 @@ impl<'facts> Call<'_, 'facts> {
             (Type::Record(_), Type::Record(_)) if let Some(mismatch) = self.comparer.records(ours, theirs) => {
                 Some(Verdict::Deeper(Mismatch { is_certain: true, ..mismatch }))
             }
-            (Type::Record(_), Type::Record(_)) if super::layout::have_one_name(ours, theirs) => None,
+            (Type::Record(one), Type::Record(other)) if have_one_name(ours, theirs) => {
+                let is_known = |view: View, record: &Record| {
+                    view.language == Language::Cxx && !record.members.is_empty() && record.bytes <= Some(16)
+                };
+                let is_comparable =
+                    is_known(ours, one) && is_known(theirs, other) && one.is_passing_stated == other.is_passing_stated;
+                (is_comparable && one.has_destructor != other.has_destructor).then_some(Verdict::Wrong(OTHER_PASSING))
+            }
             (Type::Pointer { target, .. }, Type::Scalar { kind, bytes, .. }) => address_against_value(
                 ours.at(*target),
                 *kind,

@@ -90,6 +90,8 @@ pub struct Record {
     pub arguments: Vec<TypeId>,
     /// C++ never puts such a class in registers.
     pub has_destructor: bool,
+    /// Clang says so outright. From GCC it is known only by a destructor that the class itself declares.
+    pub is_passing_stated: bool,
     pub place: Option<Place>,
 }
 

@@ -20,13 +20,14 @@ fn build_id(sections: &Sections) -> Option<Vec<u8>> {
 }
 
 /// The file that `objcopy --only-keep-debug` made of a stripped one, sought as gdb seeks it.
-/// `roots` are folders such as `/usr/lib/debug`.
+/// `roots` are searched before `/usr/lib/debug`.
 pub fn separate<'data>(
     sections: &Sections,
     path: &Path,
     roots: &[PathBuf],
     store: &'data Store,
 ) -> Option<Sections<'data>> {
+    let roots = [roots, &["/usr/lib/debug".into()]].concat();
     let by_build_id = || {
         let id = build_id(sections)?;
         let (first, rest) = id.split_first()?;

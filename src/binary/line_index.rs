@@ -13,8 +13,9 @@ use super::dwarf::{DebugInfo, Layout, Reader};
 use super::elf::{Sections, header, with_class};
 use super::listing::Entry;
 use super::source_lines::{file_path, text};
+use super::store::Store;
 use super::symbol::{Binding, Symbol, SymbolKind, read_table};
-use super::{Unreadable, debug_file};
+use super::{Unreadable, debug_files};
 
 /// A definition can point to its declaration, and that to another. Real chains are two long.
 const MAX_ORIGINS: usize = 8;
@@ -47,9 +48,10 @@ impl LineIndex {
         let sections = Sections::parse(data).ok()?;
         let symbols = with_class!(read_symbols(data)).ok()?;
         let is_split = !sections.is_relocatable && sections.named(".debug_info").is_none();
-        let split = is_split.then(|| debug_file::find(path, &sections)).flatten();
+        let store = Store::default();
+        let split = is_split.then(|| debug_files::separate(&sections, path, &[], &store)).flatten();
         let debug = match &split {
-            Some(split) => DebugInfo::load(&Sections::parse(split).ok()?, &[]),
+            Some(split) => DebugInfo::load(split, &[]),
             None => DebugInfo::load(&sections, &symbols),
         };
         let mut tables = Tables::default();

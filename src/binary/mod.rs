@@ -2,7 +2,6 @@
 //! LTO code and linker scripts. They know nothing of commands or of symbol resolution.
 
 pub mod archive;
-pub mod debug_file;
 pub mod debug_files;
 pub mod dwarf;
 pub mod dynamic;

@@ -46,8 +46,13 @@ impl<'data> SharedObject<'data> {
         }
         let dynamic: foldhash::HashSet<_> = file.symbols.iter().map(|symbol| symbol.name).collect();
         let mut others = file.full_symbols();
-        others.retain(|symbol| symbol.is_offered() && !dynamic.contains(symbol.name));
-        file.symbols.extend(others.into_iter().map(|symbol| Symbol { is_hidden: false, ..symbol }));
+        // The linker makes hidden symbols local. A name that stands twice may be a `static` one.
+        others.sort_by_key(|symbol| symbol.name);
+        let unique = others
+            .chunk_by(|one, other| one.name == other.name)
+            .filter_map(|same| same.iter().find(|symbol| symbol.is_offered() || same.len() == 1));
+        let defined = unique.filter(|symbol| symbol.is_defined() && symbol.size > 0 && !dynamic.contains(symbol.name));
+        file.symbols.extend(defined.map(|symbol| Symbol { is_hidden: false, binding: Binding::Global, ..*symbol }));
         Ok(file)
     }
 

@@ -56,7 +56,7 @@ pub struct Options {
 
 impl Options {
     pub fn preferences(&self) -> Preferences<'_> {
-        let debug_roots = self.debug_dir.iter().cloned().chain(["/usr/lib/debug".into()]).collect();
+        let debug_roots = self.debug_dir.clone();
         Preferences { is_allowed: Box::new(|finding| self.is_allowed(finding)), debug_roots }
     }
 

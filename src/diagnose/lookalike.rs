@@ -229,7 +229,7 @@ pub fn elsewhere<'data>(case: &Case<'_, '_, 'data>) -> Vec<Pair<'data>> {
 pub fn own_definitions<'data>(case: &Case<'_, '_, 'data>) -> Vec<(Holder<'data>, Symbol<'data>)> {
     let files = case.inquiry.bench.files;
     let mut definitions = Vec::new();
-    for input in distinct_inputs(case).into_iter().filter(|input| input.request.origin.is_some()) {
+    for input in distinct_inputs(case).into_iter().filter(|input| is_users_own(&input.path)) {
         let index = case.name_indexes.of(input, files);
         let mut offered: Vec<_> = index
             .values()

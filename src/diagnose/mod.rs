@@ -35,7 +35,7 @@ const MAX_TRIALS: usize = 4;
 pub struct Preferences<'a> {
     /// Picks the findings that the user has accepted. They are left out, and so are their repairs.
     pub is_allowed: Box<dyn Fn(&Finding) -> bool + 'a>,
-    /// Where separate debug files are sought.
+    /// More folders in which to seek separate debug files.
     pub debug_roots: Vec<std::path::PathBuf>,
 }
 

@@ -50,7 +50,8 @@ impl Builder<'_, '_> {
                 _ => {
                     let is_promoted = is_definition && !is_prototyped && is_narrow(&child);
                     let type_id = if is_promoted { Facts::UNKNOWN } else { self.type_of(&child.lineage()) };
-                    signature.parameters.push(Parameter { name: child.name(), type_id, is_hidden_length: false });
+                    let name = if child.has(gimli::DW_AT_artificial) { "this".into() } else { child.name() };
+                    signature.parameters.push(Parameter { name, type_id, is_hidden_length: false });
                 }
             }
         }

@@ -36,13 +36,9 @@ pub fn read<'a>(
     if split.iter().any(|(_, info)| info.is_none()) {
         builder.facts.gap = Some("its .dwo file was not found");
     }
-    for unit in units.of_code() {
-        let Some(root) =
-            units.unit(unit).and_then(|parsed| units.die(units::DieId { unit, offset: parsed.header.root_offset() }))
-        else {
-            continue;
-        };
-        let Some(language) = language_of(&root) else { continue };
+    for root in units.roots() {
+        let is_scanned = |language: &Language| root.tag() != gimli::DW_TAG_type_unit || *language == Language::Cxx;
+        let Some(language) = language_of(&root).filter(is_scanned) else { continue };
         let producer: Arc<str> = root.text(gimli::DW_AT_producer).unwrap_or_default().into();
         let is_flang = language == Language::Fortran && !producer.starts_with("GNU");
         let Some(scanned) = sought.scan(&root).filter(|_| !is_flang) else {

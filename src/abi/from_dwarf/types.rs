@@ -189,6 +189,10 @@ impl<'units, 'a> Builder<'units, 'a> {
                 _ => record.members.extend(self.member(&child)),
             }
         }
+        if let Some(AttributeValue::CallingConvention(passing)) = die.entry.attr_value(gimli::DW_AT_calling_convention)
+        {
+            (record.has_destructor, record.is_passing_stated) = (passing == gimli::DW_CC_pass_by_reference, true);
+        }
         record.virtuals.sort();
         Type::Record(Box::new(record))
     }

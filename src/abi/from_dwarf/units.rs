@@ -69,10 +69,9 @@ impl<'a> Units<'a> {
         }
     }
 
-    /// The units that can declare functions and variables.
-    pub fn of_code(&self) -> impl Iterator<Item = usize> {
-        let is_type = |slot: &Slot| matches!(slot.header.type_(), UnitType::Type { .. } | UnitType::SplitType { .. });
-        (0..self.slots.len()).filter(move |&index| !is_type(&self.slots[index]))
+    /// The first entry of each unit. Type units count, since Clang declares a class's methods only there.
+    pub fn roots(&self) -> impl Iterator<Item = Die<'_, 'a>> {
+        (0..self.slots.len()).filter_map(|unit| self.die(DieId { unit, offset: self.unit(unit)?.header.root_offset() }))
     }
 
     pub fn unit(&self, index: usize) -> Option<UnitRef<'_, Reader<'a>>> {

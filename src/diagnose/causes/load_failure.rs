@@ -8,6 +8,8 @@ use crate::binary::store::map;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{grouped, quoted_names};
 use crate::diagnose::inquiry::Inquiry;
+use crate::diagnose::repair::placement::spellings;
+use crate::diagnose::repair::providers::best_shared_library;
 use crate::diagnose::repair::run_path;
 use crate::link::line::Output;
 use crate::loader::binding::{Lack, UndefinedSymbol};
@@ -110,7 +112,7 @@ pub fn check_file(case: &mut Case, path: &Path) {
             first.version,
             process[first.library].name
         );
-        findings.push(other_copy(case, &process, Some(first.library), Finding::error(&CAUSE, message)));
+        findings.push(other_copy(case, &process, first.library, Finding::error(&CAUSE, message)));
     }
     for group in
         grouped(undefined_symbols(&process).into_iter().filter(|_| versions.is_empty()), |symbol| symbol.needed_by)
@@ -131,22 +133,48 @@ pub fn check_file(case: &mut Case, path: &Path) {
         .certain_if(!is_lazy || stale.is_some())
         .symbols(symbols())
         .notes(is_lazy.then(|| "the program starts, and stops when it first makes that call".into()));
-        findings.push(other_copy(case, &process, stale, finding));
+        findings.push(match stale {
+            Some(library) => other_copy(case, &process, library, finding),
+            None => unlinked_library(case, symbols().collect(), finding),
+        });
     }
     for (mut finding, repaired) in findings {
         if is_due_later {
             finding = Finding { severity: Severity::Note, ..finding }
                 .note("the build seems to expect that after installation");
         }
-        let repaired = repaired
-            .filter(|_| !is_due_later && !case.attempt.is_of_files)
-            .map(|(folder, is_inherited)| run_path::add(&case.inquiry.command, &folder, is_inherited));
+        let repaired = repaired.filter(|_| !is_due_later && !case.attempt.is_of_files).map(|remedy| match remedy {
+            Remedy::RunPath { folder, is_inherited } => run_path::add(&case.inquiry.command, &folder, is_inherited),
+            Remedy::Library(words) => {
+                let mut command = case.inquiry.command.clone();
+                command.insert(command.end_of_inputs(), &words);
+                command
+            }
+        });
         case.inquiry.warn(finding, repaired);
     }
 }
 
-/// A folder to put on the run path, and whether libraries must inherit it.
-type Remedy = Option<(PathBuf, bool)>;
+enum Remedy {
+    RunPath { folder: PathBuf, is_inherited: bool },
+    Library(Vec<BString>),
+}
+
+/// A library was built without one that it calls, and this linker did not object.
+fn unlinked_library(case: &Case, symbols: Vec<&[u8]>, finding: Finding) -> (Finding, Option<Remedy>) {
+    let Some(path) = best_shared_library(case, &symbols) else {
+        return (finding.help("link the library that defines it"), None);
+    };
+    let name = spellings(&case.attempt, &path, false).remove(0);
+    // The program does not use it itself, so `--as-needed` would drop it.
+    let words = [case.attempt.command.to_linker(b"--no-as-needed"), name.clone()].concat();
+    let help =
+        format!("link that library again with `{}`, or give the program `{}`", shell::join(&name), shell::join(&words));
+    (
+        finding.evidence([Evidence::new(case.shown(&path), "defines it, but is not loaded")]).help(help),
+        Some(Remedy::Library(words)),
+    )
+}
 
 fn shown(process: &Process, id: ObjectId) -> String {
     let path = tidy(&process[id].path);
@@ -166,7 +194,7 @@ fn linked_copy(case: &Case, name: &[u8]) -> Option<PathBuf> {
     found.map(|(path, _)| path.clone()).filter(|_| !case.attempt.is_of_files)
 }
 
-fn missing_library(case: &Case, process: &Process, missing: &Missing) -> (Finding, Remedy) {
+fn missing_library(case: &Case, process: &Process, missing: &Missing) -> (Finding, Option<Remedy>) {
     let (name, user) = (&missing.name, shown(process, missing.needed_by));
     let is_indirect = missing.needed_by != ObjectId::PROGRAM;
     let mut places: Vec<String> = Vec::new();
@@ -201,7 +229,7 @@ fn missing_library(case: &Case, process: &Process, missing: &Missing) -> (Findin
                 .evidence([Evidence::new(case.shown(&file), "is there")])
                 .note(rule)
                 .help(format!("link with `{flags}`, or put that folder in `LD_LIBRARY_PATH`"));
-            (finding, Some((folder, is_indirect)))
+            (finding, Some(Remedy::RunPath { folder, is_inherited: is_indirect }))
         }
         (None, Some(linked)) => {
             let command = shell::join(&[
@@ -226,8 +254,7 @@ fn missing_library(case: &Case, process: &Process, missing: &Missing) -> (Findin
 }
 
 /// Adds to a finding that the loader takes another copy of a library than the linker did.
-fn other_copy(case: &Case, process: &Process, library: Option<ObjectId>, finding: Finding) -> (Finding, Remedy) {
-    let Some(id) = library else { return (finding.help("link the library that defines it"), None) };
+fn other_copy(case: &Case, process: &Process, id: ObjectId, finding: Finding) -> (Finding, Option<Remedy>) {
     let loaded = &process[id];
     let why = match loaded.reason {
         Reason::Rpath(_) | Reason::Runpath(_) => "the run path",
@@ -248,7 +275,7 @@ fn other_copy(case: &Case, process: &Process, library: Option<ObjectId>, finding
     );
     (
         finding.evidence([Evidence::new(case.shown(&linked), "is what the link used")]).help(help),
-        Some((folder, is_inherited)),
+        Some(Remedy::RunPath { folder, is_inherited }),
     )
 }
 

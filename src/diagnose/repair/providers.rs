@@ -13,7 +13,7 @@ use crate::diagnose::causes::{missing_library, missing_object, missing_runtime, 
 use crate::diagnose::lookalike::{Meaning, Pair};
 use crate::link::table::Key;
 use crate::report::Finding;
-use crate::search::library_name;
+use crate::search::{is_archive_name, library_name};
 use crate::toolchain::command::ArgId;
 use crate::toolchain::{joined, shell};
 
@@ -59,6 +59,15 @@ pub fn add_installed<'data>(case: &mut Case<'_, '_, 'data>, misnamed: &[&Pair<'d
         installed.iter().filter(|(need, _)| !doubtful.contains(&need.key)).map(|(_, path)| path.clone()).collect();
     installed.retain(|(_, path)| is_c_library(path) || surely_needed.contains(path));
     add_best(case, &Ranker::default(), installed);
+}
+
+/// The shared library that these symbols would best be taken from.
+pub fn best_shared_library(case: &Case, symbols: &[&[u8]]) -> Option<PathBuf> {
+    let need = |&name| Need { key: Key::plain(case.inquiry.bench.files.keep(name)), users: [].into() };
+    let needs: Vec<_> = symbols.iter().map(need).collect();
+    let is_shared = |_: &Need, path: &std::path::Path, _| library_name(path).is_some() && !is_archive_name(path);
+    let offered = offers(case, &needs.iter().collect::<Vec<_>>(), is_shared);
+    Ranker::default().rank(case, offered).into_iter().next().map(|provider| provider.path)
 }
 
 /// Adds a file that the caller has chosen.
