@@ -132,12 +132,15 @@ impl<'facts> Call<'_, 'facts> {
                 .map(|parameter| function.at(parameter.type_id))
                 .map(|view| (view.scalar().is_some_and(|(kind, _)| !kind.is_integral()), describe(view)))
                 .collect();
+            let order: Vec<_> = kinds.iter().map(|&(is_float, _)| is_float).collect();
             kinds.sort_by_key(|&(is_float, _)| is_float);
-            kinds
+            (order, kinds)
         };
+        let (one, other) = (by_class(self.caller, ours), by_class(self.definition, theirs));
         if matches!(mismatch.kind, MismatchKind::Type)
             && mismatch.harm == OTHER_REGISTER
-            && by_class(self.caller, ours) == by_class(self.definition, theirs)
+            && one.0 != other.0
+            && one.1 == other.1
         {
             let harm = "the arguments are in another order; it works on this machine only because integers and floats have separate registers";
             return Mismatch { harm: harm.into(), ..mismatch }.doubtful();

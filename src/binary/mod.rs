@@ -118,6 +118,9 @@ fn foreign_format(data: &[u8]) -> Option<&'static str> {
         [0, b'a', b's', b'm', ..] => "WebAssembly",
         [0x1f, 0x8b, ..] => "gzip data (a Fortran module file, or a compressed download)",
         [b'g', b'p', b'c', b'h', ..] | [b'C', b'P', b'C', b'H', ..] => "a precompiled header",
+        [b'#', ..] if data.split(|&byte| byte == b'\n').next()?.ends_with(b"libtool library file") => {
+            "libtool's description of a library"
+        }
         _ if data.starts_with(b"version https://git-lfs") => "a Git LFS pointer",
         _ if data.iter().take(1024).any(|&byte| byte == 0) => "data of an unknown format",
         _ => return None,

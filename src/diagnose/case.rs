@@ -48,6 +48,8 @@ pub struct Case<'inquiry, 'bench, 'data> {
     pub revision: usize,
     /// For each input that a repair added, the finding that it answers.
     pub added_for: HashMap<ArgId, usize>,
+    /// For each installed archive, the finding on the libraries that it needs, and their `-l` words.
+    pub wants_of: HashMap<std::path::PathBuf, (usize, Vec<String>)>,
     pub name_indexes: NameIndexes<'data>,
     /// Symbols that have their finding, or of which the linker did not complain.
     settled: HashSet<Key<'data>>,
@@ -79,6 +81,7 @@ impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
             attempt: Rc::new(attempt),
             revision: 0,
             added_for: HashMap::default(),
+            wants_of: HashMap::default(),
             name_indexes: NameIndexes::default(),
             settled: HashSet::default(),
             lto_needs: Vec::new(),

@@ -85,6 +85,13 @@ impl BuildFolder {
         self.objects.iter().chain(&self.libraries).chain(&self.sources).filter(same_name)
     }
 
+    /// True for an object that is older than its source.
+    pub fn is_stale(&self, object: &Path) -> bool {
+        let modified = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
+        library_name(object).is_none()
+            && self.source_for(object).is_some_and(|source| modified(source) > modified(object))
+    }
+
     /// The source that an object of this name would be compiled from: `x.c` for `x.o` and `x.c.o`.
     pub fn source_for(&self, object: &Path) -> Option<&PathBuf> {
         let stem = object.file_stem();

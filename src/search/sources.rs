@@ -162,7 +162,9 @@ fn defines_in_fortran(lead: &str) -> bool {
 fn defines_in_c(lead: &str, line: &[u8], after: &[u8]) -> bool {
     let after = after.trim_start();
     if !after.starts_with(b"(") {
-        let is_at_top = !line[0].is_ascii_whitespace() || lead.ends_with("::");
+        let is_type =
+            ["struct", "class", "union", "enum", "namespace"].iter().any(|keyword| lead.trim_end().ends_with(keyword));
+        let is_at_top = !is_type && (!line[0].is_ascii_whitespace() || lead.ends_with("::"));
         let is_declarator = after.first().is_some_and(|next| b"=;[,{".contains(next));
         return is_at_top
             && is_declarator

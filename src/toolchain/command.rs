@@ -98,7 +98,9 @@ struct Piece {
 const FLAGS_WITH_VALUE: &str = "-o -x -l -L -T -u -e -z -I -D -U -B -J -A -include -imacros -isystem -iquote -idirafter \
     -isysroot -iprefix -imultilib -MF -MT -MQ -Xlinker -Xassembler -Xpreprocessor -Xclang -Xflang -mllvm -target \
     --sysroot --param -specs -dumpbase -dumpdir -dumpbase-ext -module-dir -aux-info -wrapper -rpath -resource-dir \
-    -framework -arch -install_name -undefined -fintrinsic-modules-path";
+    -framework -arch -install_name -undefined -fintrinsic-modules-path -MJ --output \
+    --serialize-diagnostics -dependency-file -include-pch -ivfsoverlay -iwithprefix -iwithprefixbefore -cxx-isystem \
+    -Xanalyzer -Xopenmp-target -Xcuda-ptxas --config --include --define-macro --include-directory";
 
 /// Flags with which a driver stops before the link, or only prints something.
 const NOT_LINKING: &str = "-c -S -E -M -MM -fsyntax-only -### --version --help -help -V -dumpversion -dumpfullversion \
@@ -278,6 +280,7 @@ fn driver_flag_role(words: &[BString]) -> Role {
         [b'-', b'l' | b'L' | b'T' | b'o', ..] | b"-u" | b"-e" | b"-z" | b"-rpath" => {
             Role::Linker(linker_options::parse(words).0)
         }
+        long if long == b"--output" || long.starts_with(b"--output=") => Role::Linker(linker_options::parse(words).0),
         _ => Role::Flag,
     }
 }

@@ -109,7 +109,19 @@ impl Command {
             brackets.push((whole_switch(wanted.whole_archive), whole_switch(here.whole_archive)));
         }
         let mut end = at + inputs.len();
+        let has_file = inputs.iter().any(|arg| matches!(arg.option(), Some(LinkerOption::File(_))));
         self.args.splice(at..at, inputs);
+        // `-x c` makes a source of every file after it.
+        let language = self.args[..at]
+            .iter()
+            .rfind(|arg| arg.flag().is_some_and(|flag| flag.starts_with(b"-x")))
+            .map(|arg| arg.words.clone());
+        if let Some(language) = language.filter(|words| has_file && words.concat() != b"-xnone") {
+            if self.args[end..].iter().any(Arg::is_input) {
+                end += self.insert(end, &language).len();
+            }
+            end += self.insert(at, &["-x", "none"]).len();
+        }
         for (open, close) in brackets {
             self.insert_for_linker(end, close.as_bytes());
             self.insert_for_linker(at, open.as_bytes());

@@ -33,8 +33,30 @@ const LINK_FLAGS: [&str; 11] = [
 ];
 
 /// Flags that make a compile write files beside its object.
-const WRITING_FLAGS: [&str; 12] =
-    ["-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP", "-MJ", "-Wp,-M", "-save-temps", "-fdump-", "-dump", "-aux-info"];
+const WRITING_FLAGS: &[&str] = &[
+    "--serialize-diagnostics",
+    "-dependency-file",
+    "-fopt-info",
+    "-Wa,-a",
+    "-Wa,--MD",
+    "-ftime-trace=",
+    "-foptimization-record-file",
+    "-fprofile-note",
+    "--save-temps",
+    "--write-dependencies",
+    "-MD",
+    "-MMD",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MP",
+    "-MJ",
+    "-Wp,-M",
+    "-save-temps",
+    "-fdump-",
+    "-dump",
+    "-aux-info",
+];
 
 fn is_one_of(arg: &Arg, starts: &[&str]) -> bool {
     arg.flag().is_some_and(|flag| starts.iter().any(|start| flag.starts_with(start.as_bytes())))
@@ -103,7 +125,7 @@ impl Scratch {
         match module_folder {
             // Modules are still read from there, but written here.
             Some(folder) => vec![joined(&[b"-I", folder])],
-            None if is_one_of(arg, &WRITING_FLAGS) => Vec::new(),
+            None if is_one_of(arg, WRITING_FLAGS) => Vec::new(),
             None => arg.words.clone(),
         }
     }

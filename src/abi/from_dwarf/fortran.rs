@@ -35,7 +35,12 @@ impl Builder<'_, '_> {
                 || name.starts_with("caf_") && dummy.has(gimli::DW_AT_artificial);
             let owner = dummies.iter().position(|other| name.strip_prefix('_') == Some(&other.name()));
             let type_id = match (is_hidden, owner) {
-                (true, Some(owner)) if is_integer => {
+                // gfortran itself does not always pass a length with a function that returns a string.
+                (true, Some(owner))
+                    if is_integer
+                        && bare_type(&dummies[owner])
+                            .is_some_and(|owner| owner.tag() != gimli::DW_TAG_pointer_type) =>
+                {
                     lengths.push((
                         owner,
                         Parameter { name: format!("{}_length", &name[1..]), type_id: declared, is_hidden_length: true },

@@ -2,7 +2,7 @@
 
 use super::types::Builder;
 use super::units::Die;
-use crate::abi::model::{DEEPEST, Facts, Parameter, Signature, Type, TypeId};
+use crate::abi::model::{DEEPEST, Facts, Parameter, Scalar, Signature, Type, TypeId};
 use crate::toolchain::driver::Language;
 
 /// The entry that lists a function's parameters in full. Code that was also inlined lists only those that it kept.
@@ -48,8 +48,11 @@ impl Builder<'_, '_> {
                 // Beside `this`, a constructor has parameters that only some of its variants take.
                 _ if child.has(gimli::DW_AT_artificial) && !signature.parameters.is_empty() => {}
                 _ => {
-                    let is_promoted = is_definition && !is_prototyped && is_narrow(&child);
-                    let type_id = if is_promoted { Facts::UNKNOWN } else { self.type_of(&child.lineage()) };
+                    let promoted = (is_definition && !is_prototyped).then(|| promoted(&child)).flatten();
+                    let type_id = match promoted {
+                        Some(wider) => self.facts.add(wider),
+                        None => self.type_of(&child.lineage()),
+                    };
                     let name = if child.has(gimli::DW_AT_artificial) { "this".into() } else { child.name() };
                     signature.parameters.push(Parameter { name, type_id, is_hidden_length: false });
                 }
@@ -60,12 +63,12 @@ impl Builder<'_, '_> {
 }
 
 /// An old-style definition lists `float` and `char` where it receives a `double` and an `int`.
-fn is_narrow(parameter: &Die) -> bool {
+fn promoted(parameter: &Die) -> Option<Type> {
     let is_alias =
         |die: &Die| matches!(die.tag(), gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type);
     let mut types =
         std::iter::successors(parameter.follow(gimli::DW_AT_type), |die| die.follow(gimli::DW_AT_type)).take(DEEPEST);
-    types.find(|die| !is_alias(die)).is_some_and(|die| {
-        die.tag() == gimli::DW_TAG_base_type && (die.name() == "float" || die.number(gimli::DW_AT_byte_size) < Some(4))
-    })
+    let base = types.find(|die| !is_alias(die)).filter(|die| die.tag() == gimli::DW_TAG_base_type)?;
+    let (kind, bytes) = if base.name() == "float" { (Scalar::Float, 8) } else { (Scalar::Integer, 4) };
+    (base.number(gimli::DW_AT_byte_size)? < bytes).then(|| Type::Scalar { kind, bytes, name: String::new() })
 }

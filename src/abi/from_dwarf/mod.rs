@@ -49,7 +49,11 @@ pub fn read<'a>(
             });
             continue;
         };
-        if !scanned.has_types {
+        // A file of nothing but `void f(void)` has no types either, but GCC records its flags.
+        let levels: Vec<_> = producer.split(' ').filter(|flag| flag.starts_with("-g")).collect();
+        if !scanned.has_types
+            && (levels.is_empty() || levels.iter().any(|flag| flag.ends_with('1') || flag.starts_with("-gline")))
+        {
             builder.facts.gap = Some("its debug information has no types, as under -g1");
             continue;
         }

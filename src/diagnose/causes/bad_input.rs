@@ -117,7 +117,11 @@ fn remake_advice(case: &Case, path: &Path) -> String {
 
 fn check_machines(case: &mut Case) {
     let attempt = case.attempt.clone();
-    let foreign: Vec<_> = attempt.problems().filter_map(|problem| Some((problem, foreign_file(problem)?))).collect();
+    let foreign: Vec<_> = attempt
+        .problems()
+        .filter(|problem| problem.request.origin.is_some())
+        .filter_map(|problem| Some((problem, foreign_file(problem)?)))
+        .collect();
     let (Some(&(first, (path, target))), Some(wanted)) = (foreign.first(), attempt.inputs.target) else { return };
     let mut files: Vec<_> = foreign.iter().map(|(_, (path, _))| case.short(path)).collect();
     files.dedup();

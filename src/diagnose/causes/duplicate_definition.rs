@@ -1,7 +1,9 @@
+use crate::abi::data::compare;
 use crate::binary::Contents;
 use crate::binary::object_file::ObjectFile;
 use crate::binary::symbol::{Symbol, SymbolKind};
 use crate::diagnose::attempt::Attempt;
+use crate::diagnose::bindings::about;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{Holder, from_mention, grouped, quoted, quoted_names};
 use crate::diagnose::repair::flags;
@@ -248,7 +250,11 @@ fn in_source<'data>(
             .map(|mention| from_mention(&mention, "every file that includes this defines it")),
     };
     let text = shared_line.as_ref().and_then(|evidence| evidence.excerpt.clone());
-    let heading = text.map(|text| text.split(['{', '=', ';']).next().unwrap_or_default().trim().to_owned());
+    let name = names::identifier(symbol.name);
+    // A type that is defined in the same statement cannot be repeated.
+    let heading = text
+        .map(|text| text.split(['{', '=', ';']).next().unwrap_or_default().trim().to_owned())
+        .filter(|heading| heading.contains(&name) && !heading.contains('}'));
     let is_c = first.language() == Some(Language::C);
     let is_zeroed = |(unit, symbol): (UnitId, &Symbol)| {
         let sections = case.attempt.link()[unit].body.object().and_then(|object| object.sections());
@@ -289,9 +295,22 @@ fn in_source<'data>(
         _ if first.language() == Some(Language::Fortran) => finding.help("take one of them out, or rename it"),
         _ => finding.help("take one of them out, rename it, or make it `static` if only its own file uses it"),
     };
-    let merged = (may_be_tentative && case.attempt.command.sources().next().is_some())
+    let merged = (may_be_tentative && can_merge(case) && case.attempt.command.sources().next().is_some())
         .then(|| case.trying(|command| flags::swap(command, &["-fno-common"], &["-fcommon"])));
     (finding, merged.flatten().filter(|repaired| repaired.link().duplicates.is_empty()))
+}
+
+/// True if every two definitions are of one type, so that making them one variable changes nothing.
+fn can_merge(case: &Case) -> bool {
+    case.attempt.link().duplicates.iter().all(|duplicate| {
+        let [first, second] =
+            [duplicate.first, duplicate.second].map(|(unit, symbol)| about(case, &case.holder(unit), *symbol));
+        let views = [&first, &second].map(|facts| {
+            facts.as_ref().and_then(|facts| Some(facts.view_of(facts.definitions.get(duplicate.first.1.name)?)))
+        });
+        duplicate.first.1.size == duplicate.second.1.size
+            && views[0].zip(views[1]).is_none_or(|(one, other)| compare(&mut Default::default(), one, other).is_none())
+    })
 }
 
 /// The line on which the source of `outer` includes the source of `inner`.

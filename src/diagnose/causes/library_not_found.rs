@@ -11,7 +11,7 @@ use crate::link::inputs::{Fault, Problem, library_file_names};
 use crate::report::{Cause, Evidence, Finding};
 use crate::search::{is_archive_name, is_versioned_name, library_name};
 use crate::text::listed;
-use crate::toolchain::command::{ArgId, Role};
+use crate::toolchain::command::{Arg, ArgId, Role};
 use crate::toolchain::edit::Switches;
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::{as_path, as_word, joined, process, shell};
@@ -35,6 +35,7 @@ would, and not in the `-L` folders. `-Wl,-rpath-link,FOLDER` names more places."
 /// Files that the line names by path. Clang refuses these before it shows any linker line.
 pub fn check_paths(inquiry: &mut Inquiry) {
     for arg in inquiry.command.clone().args {
+        check_version_script(inquiry, &arg);
         let Role::Linker(LinkerOption::File(name)) = &arg.role else { continue };
         let path = as_path(name);
         if path.exists()
@@ -76,6 +77,17 @@ pub fn check_paths(inquiry: &mut Inquiry) {
     }
 }
 
+fn check_version_script(inquiry: &mut Inquiry, arg: &Arg) {
+    let words = bstr::join("=", &arg.bare);
+    let Some((_, name)) = words.split_once_str("-version-script=").filter(|(_, name)| !as_path(name).exists()) else {
+        return;
+    };
+    let finding = Finding::error(&CAUSE, format!("the version script {} does not exist", name.as_bstr()))
+        .evidence([inquiry.at_argument(arg.id, "not found")])
+        .help("correct the path, which counts from the folder that the link runs in");
+    inquiry.report(finding, false);
+}
+
 /// `-l:FILE`, if the driver knows a library of that file name.
 fn installed_namesake(inquiry: &Inquiry, path: &Path) -> Option<BString> {
     library_name(path)?;
@@ -113,7 +125,12 @@ pub fn check(case: &mut Case) {
             (Some(id), Some(library)) if problem.request.script.is_none() => lost_library(case, id, library, problem),
             _ => lost_indirectly(case, problem),
         };
+        // If one of the driver's own files is lost, so are the others.
+        let is_toolchain_broken = problem.request.origin.is_none() && repaired.is_none();
         case.report(finding, repaired);
+        if is_toolchain_broken {
+            return;
+        }
     }
     check_dependencies(case);
 }
@@ -129,10 +146,12 @@ fn lost_indirectly<'data>(case: &Case<'_, '_, 'data>, problem: &Problem) -> (Fin
             .help("restore that file, or correct the script"),
         (None, Some(id)) => finding.evidence([case.inquiry.at_argument(id, "not found")]).help("check the path"),
         (None, None) => {
+            let multilib =
+                if case.attempt.command.has_flag("-m32") { "; for `-m32` on Debian, `gcc-multilib`" } else { "" };
             let form = if problem.request.mode.is_static { "static form of the " } else { "" };
             finding
                 .note(format!("`{}` adds it by itself", case.attempt.command.program))
-                .help(format!("install the {form}compiler's runtime and C library for this target"))
+                .help(format!("install the {form}compiler's runtime and C library for this target{multilib}"))
         }
     };
     let names = [problem.path.clone(), problem.path.with_extension("a")];

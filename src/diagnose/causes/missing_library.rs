@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::need_names;
 use crate::diagnose::repair::providers::Choice;
@@ -63,4 +65,16 @@ pub fn finding<'data>(case: &Case<'_, '_, 'data>, choice: &Choice<'_, 'data>) ->
         .notes(rivals_note(case, choice))
         .notes(no_link_name)
         .help(format!("add `{}` after the files that need it", choice.spelling))
+}
+
+/// Widens the finding on a library's first missing dependency to all of them so far.
+pub fn with_one_more(case: &Case, earlier: &Finding, user: &Path, choice: &Choice, spellings: &[String]) -> Finding {
+    let user = case.short(user);
+    let message = format!("{user} needs {} libraries that are not on the line", spellings.len());
+    let evidence = Evidence::new(case.shown(&choice.path), format!("defines {}", need_names(choice.needs)));
+    Finding { message, ..earlier.clone() }
+        .symbols(choice.needs.iter().map(|need| need.name()))
+        .evidence([evidence])
+        .notes(rivals_note(case, choice))
+        .help(format!("add `{}` after {user}", spellings.join(" ")))
 }

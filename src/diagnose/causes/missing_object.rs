@@ -28,6 +28,12 @@ pub fn finding<'data>(case: &Case<'_, '_, 'data>, choice: &Choice<'_, 'data>) ->
         .evidence(case.uses_evidence(choice.needs).into_iter().take(3))
         .evidence([provider_evidence(case, choice)])
         .notes(module)
+        .notes(
+            case.inquiry
+                .build()
+                .is_stale(&choice.path)
+                .then(|| format!("{file} is older than its source; compile it again")),
+        )
         .notes(rivals_note(case, choice))
         .help(format!("add `{}` to the link", choice.spelling))
 }

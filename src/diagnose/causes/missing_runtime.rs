@@ -56,7 +56,7 @@ pub fn check(case: &mut Case) {
 fn finding(case: &Case, runtime: &Runtime, needs: &[&Need<'_>]) -> Finding {
     let program = case.inquiry.typed.program.rsplit_str("/").next().unwrap_or_default().as_bstr();
     let reason = match runtime.flag {
-        Some(flag) => format!("it was compiled with `{flag}`, and the link needs that flag too"),
+        Some(flag) => format!("`{flag}` adds it, and must be given to the link as well as to the compile"),
         None if case.attempt.command.has_flag("-nostdlib") => {
             format!("under `-nostdlib`, `{program}` does not add {}", runtime.library)
         }

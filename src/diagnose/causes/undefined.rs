@@ -5,6 +5,7 @@ use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::{Holder, from_mention, need_names, quoted};
 use crate::diagnose::lookalike;
 use crate::diagnose::repair::uncompiled::search_terms;
+use crate::link::table::Key;
 use crate::names;
 use crate::report::{Cause, Finding};
 use crate::search::sources::Mention;
@@ -63,7 +64,7 @@ pub fn check(case: &mut Case) {
     for need in checked {
         let wanted = without_parameters(need.name());
         let near = spelled.iter().filter_map(|(name, holder, symbol)| {
-            Some((typo_distance(&wanted, name).filter(|_| *name != wanted)?, holder, symbol))
+            Some((slips(&wanted, name).filter(|_| *name != wanted)?, holder, symbol))
         });
         // One letter makes another word of a short name, and an installed library has thousands.
         let mut near: Vec<_> =
@@ -75,7 +76,11 @@ pub fn check(case: &mut Case) {
         });
         let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
             .evidence(case.uses_evidence(&[need]).into_iter().take(2));
+        let portable = FROM_WINDOWS.iter().find(|(name, _)| *name == wanted.trim_start_matches('_'));
         let finding = match (body, near.first()) {
+            (None, _) if let Some((_, portable)) = portable => {
+                finding.help(format!("it is a function of Windows compilers; use `{portable}`"))
+            }
             (Some(body), _) => finding
                 .evidence([from_mention(body, "this looks like its definition, but the object has no such symbol")])
                 .help(format!("compile {} again, and check that no `#if` leaves this part out", body.path.display())),
@@ -108,6 +113,51 @@ pub fn check(case: &mut Case) {
         .help(format!("write the missing code, or install the library that has {it} and add it to the line"));
     case.explain(&rest, finding, None);
 }
+
+/// The needs that the build declares itself, and seems to define too: under a slightly different
+/// name, or in a part of a source that was left out. No installed library is meant by those.
+pub fn meant_to_be_own<'data>(case: &Case<'_, '_, 'data>, needs: &[&Need<'data>]) -> Vec<Key<'data>> {
+    let is_plain = |need: &&&Need| {
+        need.user().is_some_and(Holder::is_users_own) && !need.name().starts_with(b"_") && !need.name().ends_with(b"_")
+    };
+    let needs: Vec<_> = needs.iter().filter(is_plain).take(MOST_SPELLING_CHECKS).collect();
+    if needs.is_empty() {
+        return Vec::new();
+    }
+    let (mentions, own) = (case.mentions(needs.iter().map(|need| need.display())), lookalike::own_definitions(case));
+    let is_own = |need: &&&Need| {
+        let name = need.display();
+        let mut mentions = mentions.iter().filter(|mention| mention.name == name);
+        let is_declared = mentions.clone().any(|mention| {
+            !mention.lead.is_empty() && !mention.lead.contains(['(', '=']) && !mention.is_led_by("return")
+        });
+        let has_near_name = || own.iter().any(|(_, symbol)| slips(&name, &without_parameters(symbol.name)).is_some());
+        mentions.any(|mention| mention.is_definition && is_compiled(case, &own, mention))
+            || (is_declared && has_near_name())
+    };
+    needs.into_iter().filter(is_own).map(|need| need.key).collect()
+}
+
+/// As [`typo_distance`], but two letters that have changed places count in a name of any length.
+fn slips(typed: &str, meant: &str) -> Option<usize> {
+    let is_swap = typed.len() == 3
+        && meant.len() == 3
+        && strsim::osa_distance(typed, meant) == 1
+        && strsim::levenshtein(typed, meant) == 2;
+    typo_distance(typed, meant).or(is_swap.then_some(1))
+}
+
+/// Functions of Windows compilers, with what Linux has for them.
+const FROM_WINDOWS: [(&str, &str); 8] = [
+    ("stricmp", "strcasecmp"),
+    ("strcmpi", "strcasecmp"),
+    ("strnicmp", "strncasecmp"),
+    ("itoa", "snprintf"),
+    ("sprintf_s", "snprintf"),
+    ("fopen_s", "fopen"),
+    ("Sleep", "nanosleep"),
+    ("aligned_malloc", "aligned_alloc"),
+];
 
 /// `--wrap=f` makes up the names `__wrap_f` and `__real_f`, so one is of no use without the other.
 fn check_wrappers<'data>(case: &mut Case<'_, '_, 'data>, needs: &[Need<'data>]) {
@@ -154,7 +204,7 @@ fn only_shared(case: &Case, needs: &[&Need]) -> Option<String> {
     let (need, id) = needs.iter().zip(definers).find_map(|(need, files)| Some((need, *files.first()?)))?;
     let why = match case.attempt.command.is_static() && catalog[id].as_os_str().as_encoded_bytes().contains_str(".so") {
         true => "`-static` allows no shared library; install or build its archive",
-        false => "it clashes with what is on the line",
+        false => "it seems to be another function of that name, or clashes with what is on the line",
     };
     Some(format!("{} has {}, but {why}", case.shown(&catalog[id]), quoted(need.name())))
 }

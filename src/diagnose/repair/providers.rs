@@ -9,7 +9,9 @@ use super::ranking::{Provider, Ranker, is_c_library};
 use super::uncompiled;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::{Case, Need};
+use crate::diagnose::causes::undefined::meant_to_be_own;
 use crate::diagnose::causes::{missing_library, missing_object, missing_runtime, wrong_library};
+use crate::diagnose::evidence::Holder;
 use crate::diagnose::lookalike::{Meaning, Pair};
 use crate::link::table::Key;
 use crate::report::Finding;
@@ -41,7 +43,11 @@ pub fn add_from_build(case: &mut Case) {
             need.user().is_none_or(|user| user.is_users_own()) || library_name(path).is_some()
         };
         let built = offers(case, &needs, |need, path, is_in_build| is_in_build && suits(need, path));
-        if !add_best(case, &ranker, built) && !add_best(case, &ranker, uncompiled::offers(case, &needs)) {
+        let (stale, fresh) = built.into_iter().partition(|(_, path)| case.inquiry.build().is_stale(path));
+        if !add_best(case, &ranker, fresh)
+            && !add_best(case, &ranker, uncompiled::offers(case, &needs))
+            && !add_best(case, &ranker, stale)
+        {
             return;
         }
     }
@@ -50,15 +56,19 @@ pub fn add_from_build(case: &mut Case) {
 /// Adds one installed library. `misnamed` are needs that the user's own code was meant to serve.
 pub fn add_installed<'data>(case: &mut Case<'_, '_, 'data>, misnamed: &[&Pair<'data>]) {
     // A mangled name is no coincidence, and nor is one of the C library's.
-    let doubtful: HashSet<Key> =
+    let mut doubtful: HashSet<Key> =
         misnamed.iter().filter(|pair| matches!(*pair.wanted, Meaning::Plain(_))).map(|pair| pair.need.key).collect();
     let needs = case.open_needs();
     let needs: Vec<_> = needs.iter().collect();
     let mut installed = offers(case, &needs, |_, _, is_in_build| !is_in_build);
+    let ranker = Ranker::default();
+    ranker.drop_accidents(case, &mut installed);
+    let offered: Vec<_> = installed.iter().filter(|(_, path)| !is_c_library(path)).map(|&(need, _)| need).collect();
+    doubtful.extend(meant_to_be_own(case, &offered));
     let surely_needed: HashSet<PathBuf> =
         installed.iter().filter(|(need, _)| !doubtful.contains(&need.key)).map(|(_, path)| path.clone()).collect();
     installed.retain(|(_, path)| is_c_library(path) || surely_needed.contains(path));
-    add_best(case, &Ranker::default(), installed);
+    add_best(case, &ranker, installed);
 }
 
 /// The shared library that these symbols would best be taken from.
@@ -162,10 +172,32 @@ fn add_best<'data>(case: &mut Case<'_, '_, 'data>, ranker: &Ranker, offers: Vec<
         let finding =
             if is_library { missing_library::finding(case, &choice) } else { missing_object::finding(case, &choice) };
         let Addition { attempt, id, .. } = addition;
-        record(case, &provider.needs, finding, attempt, Some(id), &choice.spelling);
+        let user = sole_installed_user(case, &provider.needs);
+        match user.as_ref().and_then(|user| Some((user, case.wants_of.remove(user)?))) {
+            Some((user, (place, mut spellings))) => {
+                spellings.push(choice.spelling.clone());
+                case.inquiry.findings[place] =
+                    missing_library::with_one_more(case, &case.inquiry.findings[place], user, &choice, &spellings);
+                case.wants_of.insert(user.clone(), (place, spellings));
+                case.added_for.insert(id, place);
+                case.adopt(attempt);
+            }
+            None => {
+                let place = record(case, &provider.needs, finding, attempt, Some(id), &choice.spelling);
+                case.wants_of.extend(user.map(|user| (user, (place, vec![choice.spelling.clone()]))));
+            }
+        }
         return true;
     }
     false
+}
+
+/// The installed library that the user named, if it alone has these needs. All that it lacks is one root cause.
+fn sole_installed_user(case: &Case, needs: &[&Need]) -> Option<PathBuf> {
+    let mut users = needs.iter().flat_map(|need| need.users.iter()).map(|(user, _)| user);
+    let is_named = |user: &&Holder| user.origin.is_some_and(|id| !case.added_for.contains_key(&id));
+    let first = users.clone().find(is_named).filter(|user| !user.is_users_own())?;
+    users.all(|user| user.path == first.path || !is_named(&user)).then(|| first.path.clone())
 }
 
 /// Reports an addition. One that only an earlier addition needs is part of that one's root cause.
@@ -176,7 +208,7 @@ pub fn record<'data>(
     attempt: Attempt<'data>,
     added: Option<ArgId>,
     spelling: &str,
-) {
+) -> usize {
     const IN_TURN: &str = "that in turn needs ";
     let mut parents =
         needs.iter().flat_map(|need| need.users.iter()).map(|(user, _)| case.added_for.get(&user.origin?).copied());
@@ -194,4 +226,5 @@ pub fn record<'data>(
         }
     };
     case.added_for.extend(added.map(|id| (id, place)));
+    place
 }

@@ -157,6 +157,34 @@ impl Ranker {
         providers
     }
 
+    /// Takes out the installed files that have a name by accident. Among a thousand libraries some
+    /// export `init` or `pop`; that links, and the program crashes.
+    pub fn drop_accidents(&self, case: &Case, offers: &mut Vec<(&Need, PathBuf)>) {
+        /// So many names in common are no accident.
+        const CONVINCING: usize = 3;
+        let all: HashSet<(&[u8], PathBuf)> = offers.iter().map(|(need, path)| (need.name(), path.clone())).collect();
+        let is_accident = |file: &Vec<(&Need, PathBuf)>| {
+            let (path, needs) = (&file[0].1, file.iter().map(|&(need, _)| need).collect::<Vec<_>>());
+            let name = library_name(path).unwrap_or_default();
+            let has_release_in_name = name.split('-').skip(1).any(|part| part.contains('.'))
+                && !case.packages().list.iter().any(|package| package.libraries.iter().any(|other| other == name));
+            let shared = path.with_extension("so");
+            let is_kept_private = is_archive_name(path)
+                && shared.exists()
+                && !needs.iter().any(|need| all.contains(&(need.name(), shared.clone())));
+            let is_common_name = |need: &&Need| !need.name().starts_with(b"_") && !need.name().ends_with(b"_");
+            (is_versioned_name(path) || has_release_in_name || is_kept_private)
+                && needs.len() < CONVINCING
+                && needs.iter().all(is_common_name)
+                && self.voucher(case, name, &needs).is_none()
+        };
+        *offers = grouped(std::mem::take(offers), |(_, path)| path.clone())
+            .into_iter()
+            .filter(|file| !is_accident(file))
+            .flatten()
+            .collect();
+    }
+
     /// Says which library on the line names this one as its dependency. Those that have the needs are asked first.
     fn voucher(&self, case: &Case, name: &str, needs: &[&Need]) -> Option<String> {
         let users = needs.iter().filter_map(|need| need.user()).map(|user| user.path.as_path());
@@ -171,7 +199,7 @@ impl Ranker {
         users.chain(on_line).filter(|path| asked.insert(*path)).find_map(|path| {
             let library = library_name(path)?;
             if case.packages().companions(library).contains(&name) {
-                Some(format!("the pkg-config file of {} lists it", case.short(path)))
+                Some(format!("the pkg-config file of {} says so too", case.short(path)))
             } else if !self.dependencies(path).iter().any(|dependency| dependency == name) {
                 None
             } else if is_archive_name(path) {

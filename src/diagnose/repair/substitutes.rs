@@ -76,7 +76,7 @@ pub fn by_need<'data>(case: &Case<'_, '_, 'data>, id: ArgId, library: &[u8]) -> 
     if attempt.missing().is_empty() {
         // A shared library may leave symbols open, and so shows nothing of what it needs.
         let dropped = case.trying(|command| command.remove(id)).filter(|_| attempt.line.checks_objects)?;
-        return Some((dropped, "the link needs no symbol from it, so take it off the line".into()));
+        return Some((dropped, "the link needs no symbol from it, so take it off the line; but if it is there to replace functions such as `malloc`, install it".into()));
     }
     let typed = library.to_str_lossy().to_ascii_lowercase();
     let unversioned = |name: &str| name.trim_end_matches(|c: char| !c.is_alphabetic()).to_owned();
