@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::model::{Facts, Interface, Parameter, Place, Record, Scalar, Signature, Type, TypeId};
 use crate::gcc_tree::calls::{Call, Passed};
 use crate::toolchain::driver::Language;
 
 pub fn add(facts: &mut Facts, calls: &[Call], source: &Path) {
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     for call in
         calls.iter().filter(|call| seen.insert(format!("{} {:?} {:?}", call.symbol, call.result, call.arguments)))
     {

@@ -1,12 +1,14 @@
 //! A shared library as a linker sees it: its exports, its imports and the libraries it needs.
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 use object::read::elf::FileHeader;
 use object::{Endianness, SymbolIndex, elf};
 
 use super::Unreadable;
+use super::dynamic::{Dynamic, Layout};
 use super::elf::{Target, header, with_class};
-use super::symbol::{Binding, Symbol, read_table};
+use super::symbol::{Binding, Place, Symbol, read_table};
 
 pub struct SharedObject<'data> {
     pub data: &'data [u8],
@@ -35,16 +37,12 @@ impl<'data> SharedObject<'data> {
     /// count too, and a variable that a program only holds a copy of counts as undefined.
     pub fn parse_whole(data: &'data [u8]) -> Result<Self, Unreadable> {
         let mut file = with_class!(read(data, true))?;
-        if let Ok(layout) = super::dynamic::Layout::parse(data) {
-            for copied in super::dynamic::Dynamic::new(&layout, data).references().filter(|reference| reference.is_copy)
-            {
-                file.symbols
-                    .get_mut(copied.symbol)
-                    .into_iter()
-                    .for_each(|symbol| symbol.place = super::symbol::Place::Undefined);
+        if let Ok(layout) = Layout::parse(data) {
+            for copied in Dynamic::new(&layout, data).references().filter(|reference| reference.is_copy) {
+                file.symbols.get_mut(copied.symbol).into_iter().for_each(|symbol| symbol.place = Place::Undefined);
             }
         }
-        let dynamic: foldhash::HashSet<_> = file.symbols.iter().map(|symbol| symbol.name).collect();
+        let dynamic: HashSet<_> = file.symbols.iter().map(|symbol| symbol.name).collect();
         let mut others = file.full_symbols();
         // The linker makes hidden symbols local. A name that stands twice may be a `static` one.
         others.sort_by_key(|symbol| symbol.name);

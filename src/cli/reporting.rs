@@ -1,6 +1,7 @@
 //! The options that say which findings count, and how a report is written.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -48,7 +49,7 @@ pub struct Options {
     pub format: Format,
     /// Look for separate debug files here, before /usr/lib/debug
     #[arg(long, value_name = "FOLDER")]
-    debug_dir: Vec<std::path::PathBuf>,
+    debug_dir: Vec<PathBuf>,
     /// Print how long each step took, and the peak memory
     #[arg(long)]
     timings: bool,

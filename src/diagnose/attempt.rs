@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use crate::link::faults::{Unresolved, unresolved};
 use crate::link::inputs::{Inputs, Problem, library_file_names};
 use crate::link::line::Line;
@@ -32,13 +34,25 @@ pub struct Attempt<'data> {
 }
 
 impl<'data> Attempt<'data> {
-    pub fn new(bench: &Workbench<'data>, command: Command, lto_needs: &[&'data [u8]]) -> Result<Self, Obstacle> {
+    pub fn new(
+        bench: &Workbench<'data>,
+        command: Command,
+        lto_needs: &[&'data [u8]],
+        is_known_to_fail: bool,
+    ) -> Result<Self, Obstacle> {
         let (line, inputs) = bench.locate(&command)?;
+        let files = bench.files;
         let replay = |ignore_order| {
-            let resolution = Resolution::new(&line, &inputs, bench.files, Assumptions { ignore_order, lto_needs });
+            let resolution = Resolution::new(&line, &inputs, files, Assumptions { ignore_order, lto_needs });
             Outcome { unresolved: unresolved(&line, &inputs, &resolution), resolution }
         };
         let (actual, reordered) = progress::step("replaying the link", || {
+            // A line that is known to fail will need both.
+            if is_known_to_fail && line.reads_archives_once {
+                let (actual, reordered) = rayon::join(|| replay(false), || replay(true));
+                let differs = !actual.unresolved.is_empty();
+                return (actual, Some(reordered).filter(|_| differs));
+            }
             let actual = replay(false);
             let reordered =
                 (line.reads_archives_once && !bench.is_checking && !actual.unresolved.is_empty()).then(|| replay(true));
@@ -75,7 +89,7 @@ impl<'data> Attempt<'data> {
         &self.best().unresolved
     }
 
-    pub fn missing_keys(&self) -> foldhash::HashSet<Key<'data>> {
+    pub fn missing_keys(&self) -> HashSet<Key<'data>> {
         self.missing().iter().map(|missing| missing.key).collect()
     }
 

@@ -1,16 +1,16 @@
 //! A diagnosis in progress: the replay of the command so far, and the symbols still unexplained.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use object::SectionIndex;
 
 use super::attempt::Attempt;
 use super::evidence::Holder;
 use super::inquiry::Inquiry;
 use super::lookalike::NameIndexes;
-use crate::link::faults::Unresolved;
+use crate::link::faults::{Site, Unresolved};
 use crate::link::table::Key;
 use crate::names;
 use crate::report::Finding;
@@ -24,7 +24,7 @@ use crate::toolchain::messages::loose_name;
 pub struct Need<'data> {
     pub key: Key<'data>,
     /// Each with the place of its first use. Empty where only an option of the line needs it.
-    pub users: Rc<[(Holder<'data>, Option<(SectionIndex, u64)>)]>,
+    pub users: Rc<[(Holder<'data>, Option<Site>)]>,
 }
 
 impl<'data> Need<'data> {
@@ -49,7 +49,7 @@ pub struct Case<'inquiry, 'bench, 'data> {
     /// For each input that a repair added, the finding that it answers.
     pub added_for: HashMap<ArgId, usize>,
     /// For each installed archive, the finding on the libraries that it needs, and their `-l` words.
-    pub wants_of: HashMap<std::path::PathBuf, (usize, Vec<String>)>,
+    pub wants_of: HashMap<PathBuf, (usize, Vec<String>)>,
     pub name_indexes: NameIndexes<'data>,
     /// Symbols that have their finding, or of which the linker did not complain.
     settled: HashSet<Key<'data>>,
@@ -60,7 +60,7 @@ pub struct Case<'inquiry, 'bench, 'data> {
 
 impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
     pub fn open(inquiry: &'inquiry mut Inquiry<'bench, 'data>) -> Option<Self> {
-        match Attempt::new(inquiry.bench, inquiry.command.clone(), &[]) {
+        match Attempt::new(inquiry.bench, inquiry.command.clone(), &[], inquiry.messages.blames_symbols()) {
             Ok(attempt) => {
                 let mut case = Self::of(inquiry, attempt);
                 if !case.inquiry.is_changed && case.inquiry.messages.line_count > 0 {
@@ -135,7 +135,7 @@ impl<'inquiry, 'bench, 'data> Case<'inquiry, 'bench, 'data> {
     }
 
     pub fn replay(&self, command: Command) -> Option<Attempt<'data>> {
-        Attempt::new(self.inquiry.bench, command, &self.lto_needs).ok()
+        Attempt::new(self.inquiry.bench, command, &self.lto_needs, false).ok()
     }
 
     /// Replays the command with one change, and leaves the case as it is.

@@ -1,5 +1,7 @@
 //! Compares the two sides of every binding, and keeps count of what could not be compared.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -128,7 +130,7 @@ impl<'data> Sides<'data> {
         let link = link.link();
         let interesting: Vec<bool> = link.iter().map(|(id, _)| is_of_interest(case, id)).collect();
         let mut tally = Tally::default();
-        let mut gaps = std::collections::BTreeSet::new();
+        let mut gaps = BTreeSet::new();
         for binding in self.bindings.iter().filter(|binding| {
             binding.relation != Relation::Replaced && interesting[binding.user.0] && interesting[binding.definer.0]
         }) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 use object::SectionIndex;
 
 use super::case::{Case, Need};
@@ -229,7 +230,7 @@ fn at_line(evidence: Evidence, line: Option<SourceLine>, symbol: &[u8]) -> Evide
 
 /// Groups items by a key, in the order in which the keys first appear.
 pub fn grouped<T, K: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let mut places = foldhash::HashMap::default();
+    let mut places = HashMap::default();
     let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
         let place = *places.entry(key(&item)).or_insert(groups.len());

@@ -16,6 +16,8 @@ mod lookalike;
 mod repair;
 pub mod silent;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::binary::store::Store;
@@ -36,7 +38,7 @@ pub struct Preferences<'a> {
     /// Picks the findings that the user has accepted. They are left out, and so are their repairs.
     pub is_allowed: Box<dyn Fn(&Finding) -> bool + 'a>,
     /// More folders in which to seek separate debug files.
-    pub debug_roots: Vec<std::path::PathBuf>,
+    pub debug_roots: Vec<PathBuf>,
 }
 
 pub struct Diagnosis {

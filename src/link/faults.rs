@@ -13,11 +13,14 @@ use super::unit::{Body, Reference, UnitId};
 use crate::toolchain::linker::Flavor;
 use crate::toolchain::linker_options::LinkerOption;
 
+/// A section of an object, and an offset in it.
+pub type Site = (SectionIndex, u64);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
     pub unit: UnitId,
     /// Where in an object the first use stands.
-    pub site: Option<(SectionIndex, u64)>,
+    pub site: Option<Site>,
 }
 
 /// A symbol that is needed, and that nothing in the link defines for those who need it.
@@ -112,7 +115,7 @@ fn first_sites(
     id: UnitId,
     references: &[&Reference],
     is_kept: impl Fn(SectionIndex) -> bool,
-) -> Option<HashMap<usize, (SectionIndex, u64)>> {
+) -> Option<HashMap<usize, Site>> {
     let unit = &resolution[id];
     let sections = unit.body.object()?.sections()?;
     let mut sought: HashSet<usize> = references.iter().filter_map(|reference| reference.symbol).collect();

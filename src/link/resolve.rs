@@ -13,7 +13,7 @@ use super::dependencies::{self, LostDependency};
 use super::files::Files;
 use super::inputs::{Fault, InputId, Inputs, Problem, Step};
 use super::line::{Line, Output};
-use super::table::{Definition, Key, SlotId, Strength, Table};
+use super::table::{Definition, Key, Slot, SlotId, Strength, Table};
 use super::unit::{Body, Reference, Unit, UnitId};
 use crate::binary::Contents;
 use crate::binary::archive::{Archive, MemberOffset};
@@ -86,10 +86,7 @@ impl<'data> Resolution<'data> {
     }
 
     /// The archive members that define a symbol, and that the link has not taken.
-    pub fn untaken_offers(
-        &self,
-        slot: &super::table::Slot,
-    ) -> impl Iterator<Item = (InputId, MemberOffset)> + use<'_, 'data> {
+    pub fn untaken_offers(&self, slot: &Slot) -> impl Iterator<Item = (InputId, MemberOffset)> + use<'_, 'data> {
         let offer = |number: Option<u32>| Some(&self.offers[number? as usize]);
         let offers = std::iter::successors(offer(slot.last_offer), move |later| offer(later.earlier));
         offers.map(|offer| (offer.input, offer.member)).filter(|member| !self.taken.contains(member))

@@ -44,13 +44,15 @@ impl std::fmt::Display for Obstacle {
 /// A source, and the language that `-x` forces on it.
 pub type SourceFile = (BString, Option<BString>);
 
+type LinkerAndEmulation = (PathBuf, Option<BString>);
+
 pub struct Workbench<'data> {
     pub files: &'data Files<'data>,
     pub scratch: Scratch,
     /// The link works, and sources are compiled for the evidence that they can give.
     pub is_checking: bool,
     pub debug_roots: Vec<PathBuf>,
-    linkers: RefCell<HashMap<(PathBuf, Option<BString>), Arc<Linker>>>,
+    linkers: RefCell<HashMap<LinkerAndEmulation, Arc<Linker>>>,
     /// The object that each compile made, by its words.
     objects: RefCell<HashMap<Vec<BString>, Option<PathBuf>>>,
     sources: RefCell<HashMap<PathBuf, PathBuf>>,

@@ -4,7 +4,7 @@
 //! symbol tables, and each file is unmapped as soon as it has been read.
 
 use std::cell::{OnceCell, RefCell};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -26,6 +26,8 @@ const RUNTIME_FOLDERS: [(&str, &str, &str); 2] = [("/usr/lib", "llvm-", "lib"), 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(usize);
 
+type NameAndVersion = (Vec<u8>, Option<Vec<u8>>);
+
 pub struct Catalog {
     paths: Vec<PathBuf>,
     /// The files before this one are the build's own.
@@ -33,7 +35,7 @@ pub struct Catalog {
     /// Files such as `libz.so.1`, which are many, and asked only when nothing else has a symbol.
     first_versioned: usize,
     target: Option<Target>,
-    answers: RefCell<HashMap<(Vec<u8>, Option<Vec<u8>>), Vec<FileId>>>,
+    answers: RefCell<HashMap<NameAndVersion, Vec<FileId>>>,
     users: OnceCell<HashMap<String, usize>>,
 }
 
@@ -132,7 +134,7 @@ impl Catalog {
 
 /// Drivers give folders such as `/usr/lib/gcc/x/12/../../../x`.
 pub fn tidy(path: &Path) -> PathBuf {
-    let is_roundabout = path.is_absolute() && path.components().any(|part| part == std::path::Component::ParentDir);
+    let is_roundabout = path.is_absolute() && path.components().any(|part| part == Component::ParentDir);
     let real = if path.is_dir() {
         path.canonicalize()
     } else {

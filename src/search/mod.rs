@@ -8,6 +8,8 @@ pub mod sources;
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 /// What `-l` would call a library: `z` for `libz.a` and `libz.so.1.2`. `None` for any other file.
 pub fn library_name(path: &Path) -> Option<&str> {
     let file_name = path.file_name()?.to_str()?;
@@ -31,7 +33,7 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
 
 /// The folders that exist, each under the first of its spellings.
 pub fn distinct_folders(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     folders.retain(|folder| folder.canonicalize().is_ok_and(|real| seen.insert(real)));
     folders
 }

@@ -137,8 +137,10 @@ impl Command {
         while at < self.args.len() {
             let is_empty = match self.args[at..].iter().take(3).map(Arg::option).collect::<Vec<_>>()[..] {
                 [Some(PushState), Some(Static(_) | AsNeeded(_)), Some(PopState)] => 3,
-                [Some(Static(first)), Some(Static(second)), ..] if first != second => {
-                    if self.switches_at(at).is_static == *second { 2 } else { 0 }
+                [Some(Static(first)), Some(Static(second)), ..]
+                    if first != second && self.switches_at(at).is_static == *second =>
+                {
+                    2
                 }
                 _ => 0,
             };

@@ -26,13 +26,15 @@ struct Slot<'a> {
     parsed: OnceCell<Option<gimli::Unit<Reader<'a>>>>,
 }
 
+type FileOfUnit = (usize, u64);
+
 pub struct Units<'a> {
     dwarfs: Vec<gimli::Dwarf<Reader<'a>>>,
     slots: Vec<Slot<'a>>,
     /// How many of the slots are those of the main `.debug_info` section.
     in_main_section: usize,
     by_signature: HashMap<u64, DieId>,
-    paths: RefCell<HashMap<(usize, u64), Option<Arc<Path>>>>,
+    paths: RefCell<HashMap<FileOfUnit, Option<Arc<Path>>>>,
 }
 
 impl<'a> Units<'a> {

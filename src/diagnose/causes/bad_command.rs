@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use bstr::{BString, ByteSlice};
 
 use crate::diagnose::inquiry::Inquiry;
@@ -234,7 +236,7 @@ fn check_linker_choice(inquiry: &mut Inquiry) {
         .into_iter()
         .filter_map(|program| std::fs::read_link(which::which(as_path(&program)).ok()?).ok());
     let folder = installed
-        .filter_map(|target| std::path::Path::new("/usr/bin").join(target).parent()?.canonicalize().ok())
+        .filter_map(|target| Path::new("/usr/bin").join(target).parent()?.canonicalize().ok())
         .find(|folder| folder.join(format!("ld.{name}")).exists());
     let help = match folder {
         Some(folder) => {

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use crate::abi::data::compare;
 use crate::binary::Contents;
 use crate::binary::object_file::ObjectFile;
@@ -74,9 +76,7 @@ pub fn check(case: &mut Case) {
 pub fn is_same_code(case: &Case, duplicate: &Duplicate) -> bool {
     let [first, second] = [duplicate.first.0, duplicate.second.0].map(|unit| case.attempt.link()[unit].body.object());
     first.zip(second).is_some_and(|(first, second)| {
-        let names = |object: &ObjectFile| {
-            object.offered().map(|symbol| symbol.name.to_vec()).collect::<std::collections::BTreeSet<_>>()
-        };
+        let names = |object: &ObjectFile| object.offered().map(|symbol| symbol.name.to_vec()).collect::<BTreeSet<_>>();
         first.data == second.data
             || (first.source_name().is_some_and(|name| name.contains(&b'.'))
                 && first.source_name() == second.source_name()

@@ -1,3 +1,5 @@
+use foldhash::HashSet;
+
 use crate::abi::spell;
 use crate::binary::symbol::SymbolKind;
 use crate::diagnose::bindings::Relation;
@@ -27,7 +29,7 @@ procedure with `bind(c)` takes no lengths.",
 };
 
 fn distinct<'data>(symbols: impl Iterator<Item = &'data [u8]>) -> Vec<&'data [u8]> {
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     symbols.filter(|&symbol| seen.insert(symbol)).collect()
 }
 

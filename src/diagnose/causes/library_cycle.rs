@@ -1,3 +1,5 @@
+use foldhash::HashSet;
+
 use super::library_order::{by_pair, distinct_symbols};
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::quoted_names;
@@ -25,7 +27,7 @@ pub fn finding(case: &Case, edges: &[Edge]) -> Finding {
     let mut members: Vec<_> =
         pairs.iter().map(|(edge, _)| (link[edge.user].input, case.short(&link[edge.user].path))).collect();
     members.sort();
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     members.retain(|(_, name)| seen.insert(name.clone()));
     let evidence = pairs.iter().map(|(edge, symbols)| {
         let label =

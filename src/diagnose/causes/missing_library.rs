@@ -1,5 +1,7 @@
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::need_names;
 use crate::diagnose::repair::providers::Choice;
@@ -34,7 +36,7 @@ pub fn provider_evidence(case: &Case, choice: &Choice) -> Evidence {
 }
 
 pub fn rivals_note(case: &Case, choice: &Choice) -> Option<String> {
-    let mut seen = foldhash::HashSet::default();
+    let mut seen = HashSet::default();
     let rivals: Vec<_> = choice
         .rivals
         .iter()

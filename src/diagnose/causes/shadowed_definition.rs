@@ -1,3 +1,5 @@
+use foldhash::HashSet;
+
 use crate::abi::layout::Comparer;
 use crate::abi::model::Place;
 use crate::binary::symbol::{Binding as SymbolBinding, Place as SymbolPlace, Symbol, SymbolKind};
@@ -6,7 +8,7 @@ use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Account, Conflict, Sides};
 use crate::diagnose::evidence::{grouped, quoted, quoted_names};
 use crate::diagnose::left_out;
-use crate::link::table::Strength;
+use crate::link::table::Key;
 use crate::link::unit::UnitId;
 use crate::names;
 use crate::report::{Cause, Finding};
@@ -160,34 +162,23 @@ pub fn check_weak_defaults(case: &mut Case) {
     let attempt = case.attempt.clone();
     let link = attempt.link();
     let mut hidden = Vec::new();
-    for slot in link.table.slots().filter(|slot| slot.strength() == Some(Strength::Weak)) {
-        // C++ makes every inline function and template weak.
-        let Some((unit, weak)) = slot
-            .definition
-            .and_then(|definition| definition.source)
-            .filter(|(_, symbol)| symbol.binding == SymbolBinding::Weak)
-        else {
-            continue;
+    for (id, unit) in link.iter().filter(|(_, unit)| is_users_own(&unit.path)) {
+        let Some(object) = unit.body.object().filter(|object| object.lto.is_none()) else { continue };
+        // C++ makes every inline function and template weak, and puts it in a group.
+        let in_groups: HashSet<_> = object.groups.iter().flat_map(|group| &group.sections).collect();
+        let is_default = |symbol: &&Symbol| {
+            symbol.binding == SymbolBinding::Weak
+                && symbol.section().is_some_and(|section| !in_groups.contains(&section))
         };
-        let members = left_out::members_offering(case, slot).into_iter();
-        let mut strong = members.filter(|(holder, symbol)| {
-            holder.is_users_own() && symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common
-        });
-        let is_in_group = || {
-            link[unit].body.object().is_none_or(|object| {
-                object.lto.is_some()
-                    || object
-                        .groups
-                        .iter()
-                        .any(|group| weak.section().is_some_and(|section| group.sections.contains(&section)))
-            })
-        };
-        hidden.extend(
-            strong
-                .next()
-                .filter(|_| is_users_own(&link[unit].path) && !is_in_group())
-                .map(|(holder, symbol)| (unit, weak, holder, symbol)),
-        );
+        for weak in object.symbols.iter().filter(is_default) {
+            let Some(slot) = link.table.get(Key::plain(weak.name)).filter(|slot| slot.definer() == Some(id)) else {
+                continue;
+            };
+            let mut members = left_out::members_offering(case, slot).into_iter();
+            let strong = members
+                .find(|(_, symbol)| symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common);
+            hidden.extend(strong.map(|(member, strong)| (id, weak, member, strong)));
+        }
     }
     for group in grouped(hidden, |(_, _, holder, _)| (holder.path.clone(), holder.member)) {
         let (unit, weak, member, strong) = &group[0];
@@ -251,7 +242,7 @@ fn code(case: &Case, unit: UnitId, symbol: &Symbol) -> Option<(Vec<u8>, Vec<Vec<
 
 pub fn check_inline_bodies<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'data>, conflicts: &[Conflict]) {
     let attempt = case.attempt.clone();
-    let in_conflict: foldhash::HashSet<_> =
+    let in_conflict: HashSet<_> =
         conflicts.iter().map(|conflict| (conflict.binding.user, conflict.binding.definer)).collect();
     let is_inline = |binding: &&Binding| {
         binding.relation == Relation::Replaced

@@ -1,4 +1,7 @@
+use std::path::{Path, PathBuf};
+
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use crate::binary::Contents;
 use crate::diagnose::case::{Case, Need};
@@ -67,7 +70,7 @@ pub fn check(case: &mut Case) {
     let needs = case.open_needs();
     let link = case.attempt.link();
     // Looking through every library is slow, so first ask whether any has a versioned symbol of the name.
-    let versioned: foldhash::HashSet<&[u8]> = (case.attempt.inputs.list.iter().filter(|_| !needs.is_empty()))
+    let versioned: HashSet<&[u8]> = (case.attempt.inputs.list.iter().filter(|_| !needs.is_empty()))
         .filter_map(|input| if let Contents::Shared(library) = input.contents { Some(library) } else { None })
         .chain(link.units.iter().filter_map(|unit| unit.body.shared()))
         .flat_map(|library| library.exports().filter(|symbol| !symbol.is_default).map(|symbol| symbol.name))
@@ -135,8 +138,8 @@ pub fn check_version_script(case: &mut Case) {
     .evidence([case.evidence(&holder, "names the version with `.symver`")])
     .help("link with `-Wl,--version-script=FILE`, where the file holds:")
     .code(format!("{version} {{ global: {}; }};", name.as_bstr()));
-    let scripts = search::list(std::path::Path::new("."));
-    let declares = |path: &&std::path::PathBuf| {
+    let scripts = search::list(Path::new("."));
+    let declares = |path: &&PathBuf| {
         path.extension()
             .is_some_and(|ending| ["map", "ver", "sym", "lds", "version"].iter().any(|known| ending == *known))
             && case

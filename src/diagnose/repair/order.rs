@@ -1,6 +1,7 @@
 //! Puts the line's libraries in an order that links, moving as little as possible.
 
 use std::ops::Range;
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
@@ -135,7 +136,7 @@ fn name_drivers_library(case: &mut Case, graph: &Graph, stuck: usize) -> bool {
 }
 
 /// Each symbol that the user's objects and archives need, with the file whose definition they get.
-fn winners<'attempt>(attempt: &'attempt Attempt) -> HashSet<(&'attempt [u8], &'attempt std::path::Path)> {
+fn winners<'attempt>(attempt: &'attempt Attempt) -> HashSet<(&'attempt [u8], &'attempt Path)> {
     let link = attempt.link();
     let slots = link.table.slots().filter(|slot| {
         slot.is_needed_by_object && matches!(slot.strength(), Some(Strength::Strong | Strength::Shared))

@@ -1,6 +1,6 @@
 //! Adds the objects and libraries that define the missing symbols, and then those that they need.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
@@ -39,7 +39,7 @@ pub fn add_from_build(case: &mut Case) {
         let needs = case.open_needs();
         let needs: Vec<_> = needs.iter().filter(|need| !missing_runtime::belongs_to_runtime(need.name())).collect();
         // The build's own files were not made for an installed library's needs, unless they are libraries too.
-        let suits = |need: &Need, path: &std::path::Path| {
+        let suits = |need: &Need, path: &Path| {
             need.user().is_none_or(|user| user.is_users_own()) || library_name(path).is_some()
         };
         let built = offers(case, &needs, |need, path, is_in_build| is_in_build && suits(need, path));
@@ -75,7 +75,7 @@ pub fn add_installed<'data>(case: &mut Case<'_, '_, 'data>, misnamed: &[&Pair<'d
 pub fn best_shared_library(case: &Case, symbols: &[&[u8]]) -> Option<PathBuf> {
     let need = |&name| Need { key: Key::plain(case.inquiry.bench.files.keep(name)), users: [].into() };
     let needs: Vec<_> = symbols.iter().map(need).collect();
-    let is_shared = |_: &Need, path: &std::path::Path, _| library_name(path).is_some() && !is_archive_name(path);
+    let is_shared = |_: &Need, path: &Path, _| library_name(path).is_some() && !is_archive_name(path);
     let offered = offers(case, &needs.iter().collect::<Vec<_>>(), is_shared);
     Ranker::default().rank(case, offered).into_iter().next().map(|provider| provider.path)
 }
@@ -88,7 +88,7 @@ pub fn add_file<'data>(case: &mut Case<'_, '_, 'data>, need: &Need<'data>, path:
 fn offers<'need, 'data>(
     case: &Case<'_, '_, 'data>,
     needs: &[&'need Need<'data>],
-    accept: impl Fn(&Need, &std::path::Path, bool) -> bool,
+    accept: impl Fn(&Need, &Path, bool) -> bool,
 ) -> Vec<(&'need Need<'data>, PathBuf)> {
     if needs.is_empty() {
         return Vec::new();

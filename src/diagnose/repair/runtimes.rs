@@ -1,5 +1,7 @@
 //! The runtimes that compilers link by themselves: how to know their symbols, and how to get them.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 
 use crate::names::itanium::{Entity, Role, Special};
@@ -48,7 +50,7 @@ pub fn is_cxx(symbol: &[u8]) -> bool {
         || standard_entity(symbol).is_some()
 }
 
-pub fn is_runtime_library(path: &std::path::Path) -> bool {
+pub fn is_runtime_library(path: &Path) -> bool {
     library_name(path).is_some_and(|name| ALL.iter().any(|runtime| runtime.library.strip_prefix("lib") == Some(name)))
 }
 

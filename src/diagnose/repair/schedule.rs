@@ -5,6 +5,8 @@
 //! What it cannot place is a true cycle. Libraries that refer to each other, but that some order
 //! serves, are not.
 
+use std::collections::BTreeSet;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 
@@ -56,7 +58,7 @@ impl<'graph> Pass<'graph> {
     fn missed(&self, inputs: &[usize]) -> Vec<usize> {
         let (mut pending, unwanted): (Vec<_>, Vec<_>) =
             self.units(inputs).into_iter().partition(|&unit| self.is_wanted[unit]);
-        let mut missed: std::collections::BTreeSet<usize> = unwanted.into_iter().collect();
+        let mut missed: BTreeSet<usize> = unwanted.into_iter().collect();
         while let Some(unit) = pending.pop()
             && !missed.is_empty()
         {
@@ -90,7 +92,7 @@ impl<'graph> Pass<'graph> {
 
     /// Among inputs that are all stuck, a cycle that waits for no other.
     fn first_cycle(&self, stuck: &[usize]) -> Vec<usize> {
-        let missed: std::collections::BTreeSet<usize> = stuck.iter().flat_map(|&input| self.missed(&[input])).collect();
+        let missed: BTreeSet<usize> = stuck.iter().flat_map(|&input| self.missed(&[input])).collect();
         let mut waits = DiGraphMap::<usize, ()>::new();
         for &input in stuck {
             waits.add_node(input);
