@@ -85,8 +85,8 @@ struct Input {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let format = arguments.format()?;
-    arguments.guard_inputs()?;
     let input = arguments.read_input()?;
+    arguments.guard_inputs(&input)?;
     let subjects = arguments.subjects(&input);
     let chosen = arguments.choose(&input, &subjects)?;
     let has_content = !chosen.is_empty() || matches!(format, Format::Text | Format::Json | Format::Dot);
@@ -127,8 +127,12 @@ fn save(path: &Path, bytes: &[u8]) -> Result<()> {
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
-    let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    let permissions = Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().prefix(".linklens-").permissions(permissions).tempfile_in(folder)?;
+    // The umask is for new files only.
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
     file.write_all(bytes)?;
     file.persist(&path).map_err(|failure| failure.error)?;
     Ok(())
@@ -171,14 +175,23 @@ impl Arguments {
         Ok(format)
     }
 
-    fn guard_inputs(&self) -> Result<()> {
+    fn guard_inputs(&self, input: &Input) -> Result<()> {
         let Some(output) = self.output_file() else { return Ok(()) };
         let identity =
             |path: &Path| fs::metadata(path).ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
         let inputs = [self.input_file().or(Some(Path::new("/dev/stdin"))), self.source.as_deref()];
-        let is_input = identity(output)
-            .is_some_and(|output| inputs.into_iter().flatten().any(|input| identity(input) == Some(output)));
-        ensure!(!is_input, "{} is the input; name another file with -o", output.display());
+        let Some(old) = identity(output) else { return Ok(()) };
+        let name = output.display();
+        let is_old = |path: &Path| identity(path) == Some(old);
+        ensure!(!inputs.into_iter().flatten().any(is_old), "{name} is the input; name another file with -o");
+        // The sources of a dump, and what Fortran includes or uses, are known only by their endings.
+        let real = fs::canonicalize(output)?;
+        let is_source = input.origins.iter().flat_map(Origins::files).any(is_old)
+            || real
+                .extension()
+                .is_some_and(|ending| ["inc", "mod", "smod"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
+            || Compile::plan(&real, &[])?.is_some();
+        ensure!(!is_source, "{name} is a source; name another file with -o");
         Ok(())
     }
 

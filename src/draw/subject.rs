@@ -4,6 +4,7 @@ use bstr::{BStr, ByteSlice};
 
 use super::label;
 use crate::gcc_tree::{Dump, Function, Node};
+use crate::names::fortran::source_name::{Hints, SourceName};
 
 /// No real C++ declaration comes near this many characters.
 const LONGEST_NAME: usize = 4000;
@@ -84,11 +85,13 @@ impl<'dump> Subject<'dump> {
             path.strip_suffix(wanted).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
         };
         let squeezed = |text: &str| text.replace(' ', "");
+        // Only its symbol says which module a Fortran procedure is in.
+        let in_module = self.symbol.and_then(|symbol| SourceName::read(symbol.to_str().ok()?, &Hints::default()));
         let tests = [
             self.name == wanted || path == wanted || wanted.parse() == Ok(self.number),
             ends_path(&path, wanted) || self.symbol.is_some_and(|symbol| symbol == wanted),
             wanted.contains(['(', '<', '=']) && squeezed(&self.name).contains(&squeezed(wanted)),
-            ends_path(&path.to_lowercase(), &wanted.to_lowercase()),
+            ends_path(&in_module.map_or(path.to_lowercase(), |name| name.path.join("::")), &wanted.to_lowercase()),
         ];
         tests.iter().position(|&holds| holds).map(|distance| distance as u8)
     }

@@ -72,3 +72,12 @@ fn headers_and_odd_endings_are_sources_too() {
     assert_eq!(names(&build, "a.hpp"), ["int f()"]);
     assert_eq!(names(&build, "a.inc -- -x c"), ["g"]);
 }
+
+#[test]
+fn a_fortran_procedure_is_chosen_by_its_module() {
+    let module = |name| format!("module {name}\ncontains\nsubroutine run()\nend subroutine\nend module\n");
+    let build = Build::new([("a.f90", module("one") + &module("two"))]);
+    assert_eq!(tree(&build, "a.f90 --list -f RUN").lines().count(), 2);
+    let chosen = tree(&build, "a.f90 --list -f Two::run");
+    assert!(chosen.lines().count() == 1 && chosen.contains("a.f90:8"), "{chosen}");
+}

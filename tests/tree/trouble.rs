@@ -60,3 +60,25 @@ fn no_input_is_written_over() {
     assert_eq!(fs::read(build.folder().join("dump.txt")).unwrap(), stored("minimal-gcc12.original"));
     assert_eq!(listing(&build.folder()), before);
 }
+
+#[test]
+fn no_source_behind_the_input_is_written_over() {
+    let sources = [("a.c", "#include \"rows.txt\"\nint f(void) { return N; }"), ("rows.txt", "#define N 1\n")];
+    let build = Build::new(sources);
+    build.step("gcc -c a.c -fdump-tree-original-raw=dump && ln -s a.c link.html");
+    assert_refused(&build, "a.c -o rows.txt", &["rows.txt is a source"]);
+    assert_refused(&build, "dump --format html -o a.c", &["a.c is a source"]);
+    assert_refused(&build, "dump -o link.html", &["link.html is a source"]);
+    build.write("geo.mod", "");
+    assert_refused(&build, "dump --format text -o geo.mod", &["geo.mod is a source"]);
+    for (name, text) in sources {
+        assert_eq!(fs::read_to_string(build.folder().join(name)).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_replaced_file_keeps_its_permissions() {
+    let build = Build::new([("a.c", "int f(void) { return 1; }"), ("a.svg", "old")]);
+    let done = build.step(&format!("chmod 664 a.svg; umask 077; '{LINKLENS}' tree a.c -o a.svg && stat -c %a a.svg"));
+    assert_eq!(done.stdout, "664\n");
+}
