@@ -107,3 +107,16 @@ fn a_foreign_program_under_its_sysroot() {
         "\tlibc.so.6 => /usr/aarch64-linux-gnu/lib/libc.so.6\n\t/usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1\n";
     assert_eq!(done.stdout, expected);
 }
+
+#[test]
+fn ship_counts_named_versions_and_no_preload() {
+    let build = Build::new([
+        ("q.cc", "#include <typeinfo>\nint main() { return typeid(__float128).name()[0]; }"),
+        ("p.c", "void __libc_early_init(); int main() { __libc_early_init(); }"),
+    ]);
+    build.step("g++ q.cc -o quad && gcc p.c -o private");
+    let done = build.step(&format!("LD_PRELOAD=libz.so.1 '{LINKLENS}' ldd --ship quad private"));
+    let expected = ["libstdc++ from GCC 5.1", "glibc with GLIBC_PRIVATE"];
+    assert!(expected.iter().all(|text| done.stdout.contains(text)) && !done.stdout.contains("libz"), "{done}");
+    assert_eq!(done.stdout.matches("glibc 2.").count(), 2, "{done}");
+}

@@ -1,5 +1,7 @@
 //! `ldd --ship`: what must be copied with a program, and how old the other machine may be.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 use serde::Serialize;
 
@@ -47,11 +49,11 @@ struct Parcel {
     path: String,
 }
 
-/// The newest version that is asked of a part of the base system.
+/// The newest version that is asked of a part of the base system, or one that we cannot date.
 #[derive(Serialize)]
 struct Requirement {
     library: &'static str,
-    /// Of glibc, or of GCC. `None` for a version that is newer than our table.
+    /// Of glibc, or of GCC. `None` for a version that our tables lack.
     release: Option<String>,
     version: String,
     needed_by: String,
@@ -71,19 +73,34 @@ fn release_of(version: &str) -> Option<(&'static str, Option<&str>)> {
         None => table.first().copied(),
     };
     let is_number = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
-    Some(match version.split_once('_')? {
+    let (family, label) = version.split_once('_')?;
+    Some(match (family, label) {
         ("GLIBC", "ABI_DT_RELR") => ("glibc", Some("2.36")),
-        ("GLIBC", number) if is_number(number) => ("glibc", Some(number)),
-        ("GCC", number) if is_number(number) => ("libgcc_s", Some(number)),
-        ("GLIBCXX", number) => ("libstdc++", from(&GLIBCXX_RELEASES, number.strip_prefix("3.4")?)),
-        ("CXXABI", number) => ("libstdc++", from(&CXXABI_RELEASES, number.strip_prefix("1.3")?)),
+        ("GLIBC", _) => ("glibc", is_number(label).then_some(label)),
+        ("GCC", _) => ("libgcc_s", is_number(label).then_some(label)),
+        ("CXXABI", "TM_1") => ("libstdc++", Some("4.7")),
+        ("CXXABI", "FLOAT128") => ("libstdc++", Some("5.1")),
+        ("GLIBCXX", _) => ("libstdc++", label.strip_prefix("3.4").and_then(|minor| from(&GLIBCXX_RELEASES, minor))),
+        ("CXXABI", _) => ("libstdc++", label.strip_prefix("1.3").and_then(|minor| from(&CXXABI_RELEASES, minor))),
         _ => return None,
     })
 }
 
+/// The program and what it needs, without what this machine merely preloads.
+fn needed(process: &Process) -> BTreeSet<ObjectId> {
+    let (mut reached, mut waiting) = (BTreeSet::new(), vec![ObjectId::PROGRAM]);
+    while let Some(id) = waiting.pop() {
+        if reached.insert(id) {
+            waiting.extend(process[id].needs.iter().filter_map(|need| need.found));
+        }
+    }
+    reached
+}
+
 impl Shipment {
     pub fn of(process: &Process) -> Self {
-        let shipped = || process.ids().filter(|&id| id == ObjectId::PROGRAM || !is_base(&process[id]));
+        let needed = needed(process);
+        let shipped = || needed.iter().copied().filter(|&id| id == ObjectId::PROGRAM || !is_base(&process[id]));
         let mut asked = Vec::new();
         for user in shipped() {
             for need in process[user].dynamic().version_needs().filter(|need| !need.is_weak) {
@@ -92,26 +109,27 @@ impl Shipment {
                 asked.extend(release.map(|(library, release)| (library, release, user, need)));
             }
         }
-        let age = |release: Option<&str>| match release {
-            Some(release) => release.split('.').map(|number| number.parse().unwrap_or(0)).collect(),
-            None => vec![u32::MAX],
-        };
-        let needs = ["glibc", "libstdc++", "libgcc_s"].into_iter().filter_map(|part| {
-            let &(library, release, user, need) =
-                asked.iter().rev().filter(|it| it.0 == part).max_by_key(|it| age(it.1))?;
+        let age = |release: &str| Vec::from_iter(release.split('.').map(|number| number.parse().unwrap_or(0_u32)));
+        let (mut telling, mut seen) = (Vec::new(), BTreeSet::new());
+        for part in ["glibc", "libstdc++", "libgcc_s"] {
+            let of_part = || asked.iter().filter(|it| it.0 == part);
+            telling.extend(of_part().rev().filter(|it| it.1.is_some()).max_by_key(|it| it.1.map(age)));
+            telling.extend(of_part().filter(|it| it.1.is_none() && seen.insert(it.3.name)));
+        }
+        let needs = telling.into_iter().map(|&(library, release, user, need)| {
             let dynamic = process[user].dynamic();
             let table = dynamic.symbols();
             let used = dynamic.references().filter_map(|reference| table.get(reference.symbol));
             let mut symbols: Vec<_> = used.filter(|it| it.version == need.index).map(|it| it.name).collect();
             symbols.sort_unstable();
             symbols.dedup();
-            Some(Requirement {
+            Requirement {
                 library,
                 release: release.map(Into::into),
                 version: need.name.to_str_lossy().into(),
                 needed_by: process[user].name.to_string(),
                 symbols: symbols.iter().map(|name| name.to_str_lossy().into()).collect(),
-            })
+            }
         });
         let parcel =
             |id| Parcel { name: process[id].name.to_string(), path: process[id].path.to_string_lossy().into() };
@@ -150,4 +168,39 @@ pub fn write(process: &Process, page: &mut Page) {
         [what, format!("{} needs {}{detail}", need.needed_by, need.version)]
     });
     page.put(&[table("    ", &rows.collect::<Vec<_>>()).as_bytes()]);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::toolchain::{as_path, process};
+
+    #[test]
+    fn versions_are_dated_as_in_the_manual() {
+        for (version, release) in [
+            ("GLIBCXX_3.4", Some("3.4")),
+            ("GLIBCXX_3.4.19", Some("4.8.3")),
+            ("GLIBCXX_3.4.28", Some("9.3")),
+            ("GLIBCXX_3.4.33", Some("14.1")),
+            ("CXXABI_1.3.9", Some("5.1")),
+            ("CXXABI_1.3.15", Some("14.1")),
+            ("GLIBCXX_3.4.99", None),
+            ("GLIBCXX_IEEE128_3.4.29", None),
+        ] {
+            assert_eq!(release_of(version), Some(("libstdc++", release)), "{version}");
+        }
+    }
+
+    #[test]
+    fn the_installed_library_is_dated_to_its_compiler() {
+        let ask = |flag: &str| process::ask(&["g++", flag].map(Into::into)).unwrap().stdout.trim().to_vec();
+        let major = |release: &str| release.split('.').next().unwrap().parse::<u32>().unwrap();
+        let data = fs::read(as_path(&ask("-print-file-name=libstdc++.so"))).unwrap();
+        let strings = data.split_str("\0").filter_map(|text| text.to_str().ok());
+        let versions = strings.filter(|text| text.starts_with("GLIBCXX_3") || text.starts_with("CXXABI_1"));
+        let newest = versions.map(|version| major(release_of(version).unwrap().1.unwrap())).max();
+        assert_eq!(newest, Some(major(ask("-dumpversion").to_str().unwrap())));
+    }
 }
