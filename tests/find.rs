@@ -57,6 +57,8 @@ fn the_builds_own_files_in_each_language() {
     assert!(build.linklens("find rim_length .").stdout.starts_with("'-L./my libs' -lgeo"));
     assert_eq!(build.linklens("find rim_own .").status, 1);
     assert_eq!(build.linklens("find x nowhere").status, 2);
+    build.step("mkfifo pipe");
+    assert_eq!(build.linklens("find x pipe").status, 2);
 }
 
 #[test]

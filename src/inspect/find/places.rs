@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -98,7 +98,8 @@ fn installed(build: BuildFolder, standard: &[PathBuf], target: Option<Target>) -
 fn below(roots: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for root in roots {
-        root.metadata().with_context(|| format!("cannot search {}", root.display()))?;
+        let status = root.metadata().with_context(|| format!("cannot search {}", root.display()))?;
+        ensure!(status.is_file() || status.is_dir(), "cannot search {}: it is no file or folder", root.display());
         let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
         let is_binary = |path: &Path| library_name(path).is_some() || path.extension().is_some_and(|it| it == "o");
         paths.extend(

@@ -9,11 +9,12 @@ use crate::names::demangler::{Demangler, Style};
 use crate::names::fortran::external_stem;
 use crate::names::fortran::scheme::Scheme;
 use crate::names::fortran::source_name::{Hints, SourceName};
+use crate::names::itanium::operator_codes;
 
 const MAX_NAME: usize = 1 << 16;
 
 /// Words of a C++ name that its symbol abbreviates.
-const ABBREVIATED: [&str; 11] = [
+const ABBREVIATED: [&str; 10] = [
     "std",
     "allocator",
     "string",
@@ -24,7 +25,6 @@ const ABBREVIATED: [&str; 11] = [
     "basic_ostream",
     "iostream",
     "basic_iostream",
-    "operator",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -61,9 +61,13 @@ impl Query {
         let head = head.split_once("operator ").map_or(head, |(before, _)| before);
         let words = head.rsplit(' ').find(|word| !word.is_empty()).unwrap_or_default();
         let words = words.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let is_spelt = |word: &&str| !name.contains("::") || !ABBREVIATED.contains(word);
+        let is_spelt = |word: &&str| *word != "operator" && (!name.contains("::") || !ABBREVIATED.contains(word));
         let clue = words.filter(is_spelt).max_by_key(|word| word.len()).unwrap_or_default().trim_matches('_');
-        let clue = RegexBuilder::new(&regex::escape(if kind == Match::Exact { "" } else { clue }));
+        let clue = RegexBuilder::new(&match name.split_once("operator") {
+            _ if kind == Match::Exact => String::new(),
+            Some((_, sign)) if clue.is_empty() => format!("(?-i:{})", operator_codes(sign.trim_start()).join("|")),
+            _ => regex::escape(clue),
+        });
         let has_arguments = name.split("operator").next().is_some_and(|head| head.contains('<'));
         let mut style = Style::everything();
         style.options.parameters = name.replace("operator()", "").contains('(') || kind == Match::Partial;
@@ -161,6 +165,12 @@ mod tests {
             ("std::string::append", "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6appendEPKc"),
             ("std::ostream::operator<<(int)", "_ZNSolsEi"),
             ("operator new", "_Znwm"),
+            ("operator delete[](void*)", "_ZdaPv"),
+            ("operator+", "_ZN1AplES_"),
+            ("operator+=", "_ZN1ApLES_"),
+            ("operator()", "_ZN1AclEv"),
+            ("operator[]", "_ZN1AixEi"),
+            ("operator bool", "_ZNK1AcvbEv"),
             ("GEO::Area", "__geo_MOD_area"),
             ("area", "_QMgeoParea"),
             ("geo::area", "geo_mp_area_"),
@@ -180,6 +190,8 @@ mod tests {
             ("Area", "_ZNK3geo6Square4areaEv"),
             ("Square", "_ZTVN3geo6SquareE"),
             ("dgesv", "dgesvx_"),
+            ("operator<", "_ZNSolsEi"),
+            ("operator", "_ZN1AplES_"),
             ("eo::area", "__geo_MOD_area"),
         ] {
             assert!(matches(name, Match::Partial, symbol) && !matches(name, Match::Source, symbol), "{name} {symbol}");

@@ -17,6 +17,7 @@ mod tree;
 mod vocabulary;
 
 pub use entity::{Entity, Role, Special};
+pub use vocabulary::operator_codes;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

@@ -89,6 +89,17 @@ pub enum Form {
     NamedCast,
 }
 
+/// The codes of all the operators that begin as `text` does, such as `nw` and `na` for `new(unsigned long)`.
+pub fn operator_codes(text: &str) -> Vec<String> {
+    let is_keyword = |word: &&str| ["new", "delete"].contains(word);
+    let keyword = text.split(|c: char| !c.is_alphanumeric() && c != '_').next().filter(is_keyword);
+    let sign = text.get(..1).filter(|first| !first.starts_with(|c: char| c.is_alphanumeric()));
+    let Some(start) = keyword.or(sign) else { return Vec::new() };
+    let codes = (b'a'..=b'z').flat_map(|first| (b'A'..=b'z').map(move |second| [first, second]));
+    let fitting = codes.filter(|&code| operator(code).is_some_and(|operator| operator.text.starts_with(start)));
+    fitting.map(|code| code.map(char::from).iter().collect()).collect()
+}
+
 pub fn operator(code: [u8; 2]) -> Option<&'static Operator> {
     use Form::{Binary, Call, Conditional, Member, NamedCast, New, Prefix, Step};
     Some(match &code {
