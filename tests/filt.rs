@@ -71,7 +71,19 @@ fn text_and_flags_are_treated_as_by_cxxfilt() {
         _ZN4core3fmt5write17h0123456789abcdefE _ZN4core3fmt5write17h0123456789abcdefE.llvm.12 _RNvCs1234_5hello4main \
         __geo_MOD_area";
     build.write("text", [words.as_bytes(), b"\r\n\xff`_Z1gi'\t_Z1hv"].concat());
-    for flags in ["", "-p", "-t", "-i", "-_", "-_ -n", "-pi", "--no-params", "-s gnu-v3", "--format=rust"] {
+    for flags in [
+        "",
+        "-p",
+        "-t",
+        "-i",
+        "-_",
+        "-_ -n",
+        "-pi",
+        "--no-params",
+        "-_ --no-strip-underscores",
+        "-s gnu-v3",
+        "--format=rust",
+    ] {
         for input in ["< text", &words.replace('$', "\\$")] {
             let [theirs, ours] = ["c++filt", "./c++filt"].map(|tool| build.step(&format!("{tool} {flags} {input}")));
             assert_eq!(theirs.stdout, ours.stdout, "{flags}");

@@ -196,3 +196,16 @@ fn stands_in_through_a_link_and_ends_quietly_on_a_closed_pipe() {
     let done = build.step(&format!("ln -s '{LINKLENS}' nm; ./nm --quiet $(gcc -print-file-name=libc.a) | head -2"));
     assert!(done.stdout.ends_with(".o:\n") && done.stderr.is_empty(), "{done}");
 }
+
+#[test]
+fn cs_statics_in_a_fortran_program_are_not_called_fortran() {
+    let build = Build::new([
+        ("p.f90", "call solve()\nend\nsubroutine solve()\nend\n"),
+        ("c.c", "int next(void) { static int count; return count++; }"),
+    ]);
+    build.step("gfortran p.f90 c.c -o app");
+    let report = build.linklens("nm --format json app").json();
+    let symbols = report["files"][0]["symbols"].as_array().unwrap();
+    let language = |name| symbols.iter().find(|symbol| symbol["name"] == name).unwrap()["language"].as_str();
+    assert_eq!([language("solve_"), language("count.0")], [Some("Fortran"), None]);
+}

@@ -37,7 +37,7 @@ pub struct Arguments {
     #[arg(short = '_', long, overrides_with = "no_strip_underscore")]
     strip_underscore: bool,
     /// Keep it, as is the default
-    #[arg(short, long)]
+    #[arg(short, long, alias = "no-strip-underscores")]
     no_strip_underscore: bool,
     /// With --gnu, also demangle C++ symbols of over 1,024 bytes
     #[arg(short = 'r', long, alias = "no-recursion-limit", overrides_with = "recurse_limit")]

@@ -37,6 +37,8 @@ pub struct Origin<'a> {
     compiler: Option<String>,
     /// With a scheme where a name such as `dgesv_` is to be read as Fortran.
     hints: Hints,
+    /// The scheme is a guess from the runtime, in a file that holds C as well.
+    is_mixed: bool,
     demangler: Demangler<'a>,
 }
 
@@ -53,19 +55,28 @@ impl<'a> Origin<'a> {
             if is_flang { Some(Language::Fortran) } else { source.and_then(|it| Language::of_file(as_path(it))) };
         let style = options.style.as_ref().filter(|style| style.fortran.is_some()).unwrap_or(&EVERYTHING);
         let mut hints = style.fortran.clone().unwrap_or_default();
+        let is_mixed = language.is_none() && hints.scheme.is_none();
         hints.scheme = hints.scheme.or(match language {
             _ if is_flang => Some(Scheme::Flang),
             Some(Language::Fortran) => runtime.or(Some(Scheme::Gfortran)),
             Some(_) => None,
             None => runtime,
         });
-        Self { compiler: compiler_name(&comment, language), language, hints, demangler: Demangler::new(&EVERYTHING) }
+        Self {
+            compiler: compiler_name(&comment, language),
+            language,
+            hints,
+            is_mixed,
+            demangler: Demangler::new(&EVERYTHING),
+        }
     }
 
     pub fn meaning(&mut self, entry: &Entry) -> Meaning {
         let name = split_version(entry.name).0;
         let text = name.to_str_lossy();
-        let fortran = SourceName::read(&text, &self.hints).filter(|_| !entry.is_for_debuggers());
+        // GCC numbers C's static variables, such as `completed.0`, just as it does Fortran's.
+        let may_be_c = |read: &SourceName| self.is_mixed && read.path.len() == 1 && text.contains('.');
+        let fortran = SourceName::read(&text, &self.hints).filter(|read| !entry.is_for_debuggers() && !may_be_c(read));
         let runtime = FORTRAN_RUNTIMES.iter().find(|(start, _)| text.starts_with(start));
         let source_name = fortran.as_ref().map_or_else(|| self.demangler.shown(name), ToString::to_string);
         let own_compiler = self.compiler.clone().filter(|_| !entry.is_undefined());

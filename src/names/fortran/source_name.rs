@@ -46,6 +46,10 @@ impl SourceName {
     }
 }
 
+fn split_clone(name: &str) -> Option<(&str, &str)> {
+    (!name.ends_with('.')).then(|| name.split_at(name.find('.').unwrap_or(name.len())))
+}
+
 fn gfortran(symbol: &str) -> Option<SourceName> {
     const HELPERS: [(&str, &str); 5] = [
         ("__vtab_", "vtable"),
@@ -55,8 +59,8 @@ fn gfortran(symbol: &str) -> Option<SourceName> {
         ("__deallocate_", "deallocator"),
     ];
     let (modules, rest) = symbol.strip_prefix("__")?.split_once("_MOD_")?;
-    let (name, clone) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
-    if !modules.split('.').all(is_lower_name) || clone.ends_with('.') {
+    let (name, clone) = split_clone(rest)?;
+    if !modules.split('.').all(is_lower_name) {
         return None;
     }
     let mut read = SourceName { clone: clone.into(), ..SourceName::new(Scheme::Gfortran, modules.split('.')) };
@@ -103,7 +107,11 @@ fn flang(symbol: &str) -> Option<SourceName> {
             read.helper = Some(flang_helper(mark)?);
             read.path.push(subject.replace(['.', 'X'], "%"));
         }
-        None => read.path.push(is_lower_name(name).then_some(name)?.into()),
+        None => {
+            let (name, clone) = split_clone(name)?;
+            read.path.push(is_lower_name(name).then_some(name)?.into());
+            read.clone = clone.into();
+        }
     }
     Some(read).filter(|read| read.path.len() > 1)
 }
@@ -201,6 +209,7 @@ mod tests {
             ("__m_MOD___copy_INTEGER_4_", "copy procedure for integer(4)"),
             ("_QMmSs1Ss2Px", "m::s1::s2::x"),
             ("_QMmFhB1Ex", "m::h::(block 1)::x"),
+            ("_QMmPx.llvm.12", "m::x [clone .llvm.12]"),
             ("_QFPx", "(main program)::x"),
             ("_QMmEXdtXt", "type descriptor for m::t"),
             ("__iso_c_binding_IMOD_c_loc", "iso_c_binding::c_loc"),
