@@ -141,6 +141,14 @@ fn garbled_word(arg: &Arg) -> Option<Slip> {
             &format!("type it again as `{plain}`"),
             Some(vec![plain]),
         )
+    } else if let Some(rest) = word.strip_prefix("\u{feff}".as_bytes()) {
+        let help = "the file that it comes from was saved with one; save it as UTF-8 without";
+        slip(
+            format!("{shown} begins with a byte-order mark"),
+            "the first character is invisible",
+            help,
+            Some(vec![rest.into()]),
+        )
     } else if word.contains_str("$(") || word.contains_str("${") || word.starts_with(b"`") {
         slip(
             format!("{shown} reached the linker unexpanded"),
