@@ -40,6 +40,10 @@ impl Meaning {
             return Self::Cxx(entity);
         }
         let text = symbol.to_str_lossy();
+        // flang names an internal procedure after its host.
+        if let Some((_, inner)) = text.strip_prefix("_QF").and_then(|rest| rest.rsplit_once('P')) {
+            return Self::Plain(inner.into());
+        }
         match ModuleEntity::guess(without_clone_suffix(&text)) {
             Some(ModuleEntity { compiler, module, name }) => {
                 Self::InModule { compiler, module: module.into(), name: name.into() }

@@ -103,6 +103,7 @@ fn is_translated() -> bool {
 fn investigate(inquiry: &mut Inquiry) {
     // A driver shows no linker line for a command that it refuses.
     bad_command::check(inquiry);
+    bad_input::check_module_files(inquiry);
     library_not_found::check_paths(inquiry);
     let is_compile_error =
         !inquiry.is_changed && !inquiry.messages.linker_ran && inquiry.command.sources().next().is_some();

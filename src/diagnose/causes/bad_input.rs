@@ -8,6 +8,7 @@ use crate::binary::{Contents, Unreadable};
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{grouped, need_names};
+use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::lookalike::{Pair, needs_of, root_causes};
 use crate::diagnose::repair::{flags, placement};
 use crate::link::inputs::{Fault, Problem};
@@ -49,6 +50,24 @@ fn foreign_file(problem: &Problem) -> Option<(&Path, Target)> {
         }
         _ => None,
     }
+}
+
+/// A Fortran module file among the inputs, as a makefile's `$^` puts it there. GCC takes it for Modula-2.
+pub fn check_module_files(inquiry: &mut Inquiry) {
+    let is_module = |option: &LinkerOption| matches!(option, LinkerOption::File(name) if name.ends_with(b".mod") || name.ends_with(b".smod"));
+    let modules: Vec<_> = inquiry.command.args.iter().filter(|arg| arg.option().is_some_and(is_module)).collect();
+    if modules.is_empty() {
+        return;
+    }
+    let mut repaired = inquiry.command.clone();
+    modules.iter().for_each(|arg| repaired.remove(arg.id));
+    let finding = Finding::error(
+        &CAUSE,
+        format!("the module file {} holds declarations for the compiler, and no code", modules[0].text()),
+    )
+    .evidence(modules.iter().map(|arg| inquiry.at_argument(arg.id, "cannot be linked")))
+    .help("take it off the line; the module's code is in its object");
+    inquiry.report_with(finding, Some(repaired));
 }
 
 pub fn check(case: &mut Case) {

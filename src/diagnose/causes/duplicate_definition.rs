@@ -267,11 +267,21 @@ fn in_source<'data>(
     let is_in_header = shared_line.is_some();
     let finding = finding.evidence(shared_line.map_or(evidence.into(), |line| vec![line]));
     let finding = match symbol.kind {
+        _ if [symbol.kind, sample.second.1.kind].contains(&SymbolKind::Function)
+            && symbol.kind != sample.second.1.kind =>
+        {
+            finding
+                .note("one is a procedure, and the other a variable or COMMON block; they share one space of names")
+                .help("rename one of them")
+        }
         _ if first.language() == Some(Language::Fortran)
             && symbol.kind == SymbolKind::Data
             && !names::display(symbol.name).contains("::") =>
         {
             finding.note("both files give the COMMON block initial values").help("set them in one BLOCK DATA only")
+        }
+        SymbolKind::Data if heading.as_ref().is_some_and(|heading| heading.contains("::")) => {
+            finding.help("move this line to one source file, or make the member `inline static` (C++17)")
         }
         SymbolKind::Function if is_in_header => {
             let keyword = if is_c { "static inline" } else { "inline" };

@@ -31,6 +31,8 @@ enum Slip {
     /// The caller was compiled against a module file that no longer tells the truth.
     StaleModule,
     MissingUse,
+    /// C spells out one compiler's name for what another has compiled.
+    OtherSchemeInC,
     ModuleFromC,
     FortranFromC,
     CFromFortran,
@@ -57,6 +59,11 @@ fn classify(pair: &Pair) -> Option<Slip> {
     }
     let is_fortran_caller = pair.user_language() == Some(Language::Fortran);
     match (&*pair.wanted, &pair.given) {
+        (Meaning::InModule { module, .. }, Meaning::InModule { module: other, .. })
+            if pair.user_language().is_some_and(|language| language != Language::Fortran) =>
+        {
+            (module == other).then_some(Slip::OtherSchemeInC)
+        }
         (
             Meaning::InModule { compiler, module, .. },
             Meaning::InModule { compiler: other, module: other_module, .. },
@@ -130,8 +137,11 @@ fn report<'data>(case: &mut Case<'_, '_, 'data>, slip: Slip, pairs: &[&Pair<'dat
                 .help("compile a module and all that uses it with one compiler")
         }
         (Slip::StaleModule | Slip::OtherCompiler, ..) => Finding::error(&CAUSE, format!("{user} needs {}, but {definer} has {}", quoted(first.need.name()), quoted(first.symbol.name)))
-            .note("the caller was compiled against a `.mod` file that does not match this object")
+            .note("the caller's `.mod` file does not match this object: it is out of date, or the body of a `module subroutine` stands outside any submodule")
             .help(format!("delete the old `.mod` files and compile {user} again; if the procedure has moved, correct the `use`")),
+        (Slip::OtherSchemeInC, ..) => Finding::error(&CAUSE, format!("{user} uses `{needed_symbol}`, but the compiler of {definer} names it `{symbol}`"))
+            .help(format!("give it a C name, which is the same under every compiler, and use `{name}` in {user}:"))
+            .code(bound(case, &name, &name)),
         (Slip::MissingUse, ..) => in_module
             .note(format!("without the module, the compiler takes `{name}` for an external procedure"))
             .help("in the caller, take out any `external` or interface block for it, and write before `implicit none`:")

@@ -21,6 +21,8 @@ Some code is emitted only where a rule of the language says so.
   `inline` (C++17).
 - A template is compiled only for the arguments that are used where its body is visible. Put the
   body in the header, or instantiate it beside the body.
+- A friend that a class template declares is no template, and a Fortran `module subroutine` needs a
+  submodule.
 - In C, `inline` alone gives no function to call when the compiler chooses not to inline. In C++,
   an inline function's body must be visible in every file that calls it.",
 };
@@ -44,6 +46,15 @@ fn bare(component: &str) -> String {
     component.split('<').next().unwrap_or_default().trim_start_matches('~').to_owned()
 }
 
+/// The word by which a symbol is found in sources.
+fn word_for(meaning: &Meaning) -> String {
+    if meaning.entity().is_some_and(|entity| entity.role == Role::Operator) {
+        "operator".into()
+    } else {
+        bare(meaning.identifier())
+    }
+}
+
 pub fn check(case: &mut Case) {
     let needs = case.open_needs();
     let needs: Vec<(&Need, Meaning)> = needs
@@ -55,10 +66,7 @@ pub fn check(case: &mut Case) {
         return;
     }
     let terms = needs.iter().flat_map(|(_, meaning)| {
-        [
-            Some(bare(meaning.identifier())),
-            meaning.entity().and_then(|entity| entity.scope.last()).map(|class| bare(class)),
-        ]
+        [Some(word_for(meaning)), meaning.entity().and_then(|entity| entity.scope.last()).map(|class| bare(class))]
     });
     let mentions = case.mentions(terms.flatten());
     let in_cxx: Vec<(&Need, &Entity)> =
@@ -103,7 +111,7 @@ pub fn check(case: &mut Case) {
         uninstantiated(case, &instances, &mentions);
     }
     for (need, meaning) in needs.iter().filter(|(need, _)| !case.is_settled(need.key)).collect::<Vec<_>>() {
-        let own: Vec<_> = mentions.iter().filter(|mention| mention.name == bare(meaning.identifier())).collect();
+        let own: Vec<_> = mentions.iter().filter(|mention| mention.name == word_for(meaning)).collect();
         let finding = match meaning.entity() {
             Some(entity)
                 if entity.parameters.is_none() && entity.special.is_none() && is_class_known(&class_of(entity)) =>
@@ -113,9 +121,17 @@ pub fn check(case: &mut Case) {
             Some(entity) if entity.role == Role::Destructor && is_class_known(&class_of(entity)) => {
                 Some(destructor(entity, &own))
             }
+            Some(entity)
+                if let Some(finding) = virtual_function(entity, &own)
+                    .filter(|_| is_class_known(&class_of(entity)))
+                    .or_else(|| template_friend(entity, &own)) =>
+            {
+                Some(finding)
+            }
+            None if let Some(finding) = separate_procedure(need, meaning, &own) => Some(finding),
             _ => own
                 .iter()
-                .find(|mention| mention.is_definition && mention.is_led_by("inline"))
+                .find(|mention| mention.is_definition && mention.is_led_by("inline") && mention.name != "operator")
                 .map(|body| inline_only(case, need, body)),
         };
         if let Some(mut finding) = finding {
@@ -225,7 +241,9 @@ fn uninstantiated<'data>(case: &mut Case<'_, '_, 'data>, instances: &[(&Need<'da
     };
     let finding = Finding::error(&CAUSE, format!("the template behind {} is never instantiated", need_names(&needs)))
         .evidence(case.uses_evidence(&needs).into_iter().take(1))
-        .evidence(body.map(|mention| from_mention(mention, "the body, which the caller does not see")))
+        .evidence(body.map(|mention| {
+            from_mention(mention, "the body, which the caller does not see or is told by `extern template` to leave")
+        }))
         .note("a template is compiled only for the arguments that are used where its body is visible")
         .help("move the body into the header, or instantiate it after the body:")
         .code(request);
@@ -237,11 +255,12 @@ fn static_member(entity: &Entity, mentions: &[&Mention]) -> Finding {
     let declared = mentions.iter().find(|mention| mention.is_led_by("static"));
     let type_name =
         declared.and_then(|mention| Some(mention.lead.rsplit_once("static")?.1.trim())).unwrap_or("/* its type */");
-    let prefix = if name.contains('<') { "template <> " } else { "" };
+    // Without an initialiser, a specialisation is only another declaration.
+    let (prefix, value) = if name.contains('<') { ("template <> ", "{}") } else { ("", "") };
     Finding::error(&CAUSE, format!("the static member `{name}` is declared, but never defined"))
         .evidence(declared.map(|mention| from_mention(mention, "this only declares it")))
         .help("make it `inline static` (C++17), or define it in one source file:")
-        .code(format!("{prefix}{type_name} {name};"))
+        .code(format!("{prefix}{type_name} {name}{value};"))
 }
 
 fn destructor(entity: &Entity, mentions: &[&Mention]) -> Finding {
@@ -256,6 +275,44 @@ fn destructor(entity: &Entity, mentions: &[&Mention]) -> Finding {
         )
         .help("define it in one source file:")
         .code(format!("{name}() = default;"))
+}
+
+fn virtual_function(entity: &Entity, mentions: &[&Mention]) -> Option<Finding> {
+    let declared = mentions
+        .iter()
+        .find(|mention| mention.is_led_by("virtual") && !mention.is_definition && mention.name != "operator")?;
+    let finding =
+        Finding::error(&CAUSE, format!("the virtual function `{}` is declared, but never defined", full_name(entity)))
+            .evidence([from_mention(declared, "this only declares it")])
+            .note("the class's vtable needs every virtual function, even one that is never called");
+    Some(finding.help("define it, or make it pure with `= 0`"))
+}
+
+fn template_friend(entity: &Entity, mentions: &[&Mention]) -> Option<Finding> {
+    let takes_instance = entity.template_arguments.is_none()
+        && entity.parameters.iter().flatten().any(|parameter| tidy_types(parameter).contains('<'));
+    let declared =
+        mentions.iter().find(|mention| takes_instance && mention.is_led_by("friend") && !mention.is_definition)?;
+    let finding = Finding::error(
+        &CAUSE,
+        format!("the friend `{}` of a class template is declared, but never defined", entity.name),
+    )
+    .evidence([from_mention(declared, "declares an ordinary function for each instance of the class")])
+    .note("a function template of the same name is another function");
+    Some(finding.help("give the friend its body inside the class, or declare it there as a template of its own"))
+}
+
+fn separate_procedure(need: &Need, meaning: &Meaning, mentions: &[&Mention]) -> Option<Finding> {
+    let Meaning::InModule { module, .. } = meaning else { return None };
+    let declared = mentions.iter().find(|mention| mention.is_definition && mention.is_led_by("module"))?;
+    let finding =
+        Finding::error(&CAUSE, format!("{} has an interface, but no submodule defines it", quoted(need.name())))
+            .evidence([from_mention(declared, "this only declares it")]);
+    Some(
+        finding
+            .help("write its body in a submodule, and link that:")
+            .code(format!("submodule ({module}) {module}_bodies")),
+    )
 }
 
 fn inline_only(case: &Case, need: &Need, body: &Mention) -> Finding {

@@ -162,22 +162,25 @@ pub fn check_weak_defaults(case: &mut Case) {
     let attempt = case.attempt.clone();
     let link = attempt.link();
     let mut hidden = Vec::new();
-    for (id, unit) in link.iter().filter(|(_, unit)| is_users_own(&unit.path)) {
-        let Some(object) = unit.body.object().filter(|object| object.lto.is_none()) else { continue };
-        // C++ makes every inline function and template weak, and puts it in a group.
-        let in_groups: HashSet<_> = object.groups.iter().flat_map(|group| &group.sections).collect();
-        let is_default = |symbol: &&Symbol| {
-            symbol.binding == SymbolBinding::Weak
-                && symbol.section().is_some_and(|section| !in_groups.contains(&section))
-        };
-        for weak in object.symbols.iter().filter(is_default) {
-            let Some(slot) = link.table.get(Key::plain(weak.name)).filter(|slot| slot.definer() == Some(id)) else {
+    for member in left_out::own_members(case) {
+        for strong in member.body.symbols().iter().filter(|symbol| {
+            symbol.is_offered() && symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common
+        }) {
+            let winner = link.table.get(Key::plain(strong.name)).and_then(|slot| slot.definition?.source);
+            let Some((unit, weak)) =
+                winner.filter(|(unit, weak)| weak.binding == SymbolBinding::Weak && is_users_own(&link[*unit].path))
+            else {
                 continue;
             };
-            let mut members = left_out::members_offering(case, slot).into_iter();
-            let strong = members
-                .find(|(_, symbol)| symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common);
-            hidden.extend(strong.map(|(member, strong)| (id, weak, member, strong)));
+            let Some(object) = link[unit].body.object().filter(|object| object.lto.is_none()) else { continue };
+            // An inline function's strong twin has the same body. A template's is a specialisation.
+            let is_inline = object
+                .groups
+                .iter()
+                .any(|group| weak.section().is_some_and(|section| group.sections.contains(&section)));
+            if !is_inline || names::display(weak.name).split('(').next().is_some_and(|name| name.contains('<')) {
+                hidden.push((unit, weak, member.clone(), *strong));
+            }
         }
     }
     for group in grouped(hidden, |(_, _, holder, _)| (holder.path.clone(), holder.member)) {

@@ -49,6 +49,9 @@ fn difference(pair: &Pair) -> Option<Difference> {
         return None;
     }
     let count = |entity: &Entity| entity.parameters.as_ref().map(Vec::len);
+    if is_member_against_free(wanted, given) || is_member_against_free(given, wanted) {
+        return Some(Difference::Scope);
+    }
     if wanted.scope != given.scope {
         // One side lacks a namespace or the class. Two different classes may well have a method of one name.
         let (long, short) = if wanted.scope.len() > given.scope.len() {
@@ -75,6 +78,16 @@ fn difference(pair: &Pair) -> Option<Difference> {
         _ if count(wanted) == count(given) => Some(Difference::Parameters),
         _ => Some(Difference::ParameterCount),
     }
+}
+
+/// An operator may be a member, or a free function that takes the object first.
+fn is_member_against_free(member: &Entity, free: &Entity) -> bool {
+    let object_and_rest = free.parameters.as_ref().and_then(|parameters| parameters.split_first());
+    member.role == Role::Operator
+        && member.scope.len() == free.scope.len() + 1
+        && object_and_rest.is_some_and(|(object, rest)| {
+            object.starts_with(&member.scope.join("::")) && member.parameters.as_deref() == Some(rest)
+        })
 }
 
 /// True if the parameters name the same classes, whatever their `const`, `*` and `&`.

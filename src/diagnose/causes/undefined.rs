@@ -7,6 +7,7 @@ use crate::diagnose::lookalike;
 use crate::diagnose::repair::uncompiled::search_terms;
 use crate::link::table::Key;
 use crate::names;
+use crate::names::itanium::Entity;
 use crate::report::{Cause, Finding};
 use crate::search::sources::Mention;
 use crate::text::{by_count, listed, typo_distance};
@@ -72,7 +73,10 @@ pub fn check(case: &mut Case) {
         near.sort_by_key(|(distance, holder, _)| (!holder.is_users_own(), *distance));
         let terms = search_terms(need);
         let body = mentions.iter().find(|mention| {
-            mention.is_definition && terms.last() == Some(&mention.name) && is_compiled(case, &own, mention)
+            mention.is_definition
+                && terms.last() == Some(&mention.name)
+                && is_in_right_class(need, mention)
+                && is_compiled(case, &own, mention)
         });
         let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
             .evidence(case.uses_evidence(&[need]).into_iter().take(2));
@@ -179,6 +183,12 @@ fn check_wrappers<'data>(case: &mut Case<'_, '_, 'data>, needs: &[Need<'data>]) 
             case.explain(&[need], finding, repaired);
         }
     }
+}
+
+/// Many classes have a method of one name.
+fn is_in_right_class(need: &Need, mention: &Mention) -> bool {
+    let class = Entity::parse(need.name()).and_then(|entity| entity.scope.last().cloned());
+    class.is_none_or(|class| mention.lead.trim_end().ends_with(&format!("{class}::")))
 }
 
 fn without_parameters(symbol: &[u8]) -> String {

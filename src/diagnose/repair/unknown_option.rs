@@ -90,7 +90,9 @@ pub fn cure(inquiry: &Inquiry, arg: &Arg) -> Cure {
                 Some((command, format!("it is an option of {}; link with `{flag}`, or take it out", other.flavor)))
             })
     };
+    let from_intel = || ["-qopenmp", "-openmp", "-mp"].contains(&&*word).then(|| replaced(vec!["-fopenmp".into()]));
     let found = from_macos(inquiry, arg)
+        .or_else(from_intel)
         .or_else(unwrapped)
         .or_else(wrapped)
         .or_else(for_driver)
