@@ -1,11 +1,11 @@
 //! Compares two views of one variable or COMMON block.
 
+use super::Mismatch;
 use super::layout::{Comparer, describe_run, have_one_name};
 use super::leaves::{first_conflict, flatten};
 use super::model::{Type, View};
 use super::pointee::{self, Disagreement};
 use super::spell::{describe, describe_with_size};
-use super::{Mismatch, MismatchKind};
 
 const MISREAD: &str = "the bytes that one side writes mean something else to the other";
 
@@ -48,7 +48,6 @@ pub fn compare(comparer: &mut Comparer, ours: View, theirs: View) -> Option<Mism
         }
         _ => by_members(ours, theirs),
     }
-    .filter(|mismatch| !matches!(mismatch.kind, MismatchKind::HiddenLength))
 }
 
 /// Every bound but the first decides where an element lies.

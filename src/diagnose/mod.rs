@@ -1,4 +1,4 @@
-//! Explains a failed link, and repairs its command.
+//! Explains a failed link, and repairs its command. [`silent`] examines a link that works.
 //!
 //! Each rule under [`causes`] looks at the replay, reports what it finds, and where a command can
 //! mend it, changes the command. The next rule sees the replay of the changed command, so faults
