@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::bindings::{self, Binding, Relation, is_of_interest};
 use super::case::Case;
-use super::evidence::Holder;
+use super::evidence::{Holder, in_source};
 use crate::abi::call::{Call, Convention};
 use crate::abi::layout::Comparer;
 use crate::abi::model::{Facts, Interface, Place, Type, View};
@@ -15,7 +15,6 @@ use crate::abi::{Mismatch, data, spell};
 use crate::binary::symbol::{Place as SymbolPlace, SymbolKind};
 use crate::link::unit::UnitId;
 use crate::report::{Evidence, Tally};
-use crate::search::sources::read_line;
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
@@ -248,9 +247,7 @@ impl<'data> Case<'_, '_, 'data> {
     pub fn evidence_at(&self, holder: &Holder, place: Option<&Place>, word: &str, label: &str) -> Evidence {
         let evidence = self.evidence(holder, label);
         let Some(Place { path, line }) = place else { return evidence };
-        let current = std::env::current_dir().unwrap_or_default();
-        let source = Some(path.strip_prefix(current).unwrap_or(path).display().to_string());
-        Evidence { source, line: Some(*line), excerpt: read_line(path, *line), focus: word.into(), ..evidence }
+        in_source(evidence, path, *line, word.into())
     }
 
     /// One side of a conflict at its source line. Where that cannot be read, the label has the declaration.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use object::SectionIndex;
 
 use super::case::{Case, Need};
@@ -218,14 +218,20 @@ impl<'data> Case<'_, '_, 'data> {
 
 fn at_line(evidence: Evidence, line: Option<SourceLine>, symbol: &[u8]) -> Evidence {
     let Some(SourceLine { path, line }) = line else { return evidence };
+    in_source(evidence, &path, line, names::identifier(symbol))
+}
+
+/// Points evidence at a line of source, and at a word in it.
+pub fn in_source(evidence: Evidence, path: &Path, line: u64, focus: String) -> Evidence {
     let current = std::env::current_dir().unwrap_or_default();
-    Evidence {
-        source: Some(path.strip_prefix(current).unwrap_or(&path).display().to_string()),
-        line: Some(line),
-        excerpt: sources::read_line(&path, line),
-        focus: names::identifier(symbol),
-        ..evidence
-    }
+    let source = Some(path.strip_prefix(current).unwrap_or(path).display().to_string());
+    Evidence { source, line: Some(line), excerpt: sources::read_line(path, line), focus, ..evidence }
+}
+
+/// Each symbol once, in the order in which they first appear.
+pub fn distinct<'data>(symbols: impl Iterator<Item = &'data [u8]>) -> Vec<&'data [u8]> {
+    let mut seen = HashSet::default();
+    symbols.filter(|&symbol| seen.insert(symbol)).collect()
 }
 
 /// Groups items by a key, in the order in which the keys first appear.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use walkdir::WalkDir;
 
-use super::library_name;
+use super::{library_name, modified};
 use crate::toolchain::driver::Language;
 
 /// A link run in a home folder must not walk all of it.
@@ -87,7 +87,6 @@ impl BuildFolder {
 
     /// True for an object that is older than its source.
     pub fn is_stale(&self, object: &Path) -> bool {
-        let modified = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
         library_name(object).is_none()
             && self.source_for(object).is_some_and(|source| modified(source) > modified(object))
     }

@@ -7,6 +7,7 @@ pub mod pkg_config;
 pub mod sources;
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use foldhash::HashSet;
 
@@ -29,6 +30,10 @@ pub fn is_versioned_name(path: &Path) -> bool {
 
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|data| data.modified()).ok()
 }
 
 /// The folders that exist, each under the first of its spellings.

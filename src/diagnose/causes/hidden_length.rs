@@ -1,11 +1,9 @@
-use foldhash::HashSet;
-
 use crate::abi::spell;
 use crate::binary::symbol::SymbolKind;
 use crate::diagnose::bindings::Relation;
 use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Conflict, Sides, right_declaration};
-use crate::diagnose::evidence::{grouped, quoted_names};
+use crate::diagnose::evidence::{distinct, grouped, quoted_names};
 use crate::diagnose::repair::ranking::is_numerical;
 use crate::link::unit::UnitId;
 use crate::report::{Cause, Finding};
@@ -27,11 +25,6 @@ Leaving it out often works, which is why so much code does. But a routine with `
 it, and one that ends in a call may overwrite the stack slot where it should have been. A
 procedure with `bind(c)` takes no lengths.",
 };
-
-fn distinct<'data>(symbols: impl Iterator<Item = &'data [u8]>) -> Vec<&'data [u8]> {
-    let mut seen = HashSet::default();
-    symbols.filter(|&symbol| seen.insert(symbol)).collect()
-}
 
 /// One finding for each library, since whoever omits one length omits them all.
 pub fn report(case: &mut Case, conflicts: &[&Conflict]) {

@@ -1,7 +1,5 @@
-use foldhash::HashSet;
-
 use crate::diagnose::case::Case;
-use crate::diagnose::evidence::{grouped, quoted_names};
+use crate::diagnose::evidence::{distinct, grouped, quoted_names};
 use crate::diagnose::repair::order::Edge;
 use crate::report::{Cause, Evidence, Finding};
 use crate::text::{by_count, listed};
@@ -35,8 +33,7 @@ pub fn by_pair<'edges, 'data>(
 pub fn distinct_symbols<'edges, 'data: 'edges>(
     edges: impl IntoIterator<Item = &'edges Edge<'data>>,
 ) -> Vec<&'data [u8]> {
-    let mut seen = HashSet::default();
-    edges.into_iter().map(|edge| edge.key.name).filter(|&name| seen.insert(name)).collect()
+    distinct(edges.into_iter().map(|edge| edge.key.name))
 }
 
 pub fn finding(case: &Case, edges: &[Edge]) -> Finding {

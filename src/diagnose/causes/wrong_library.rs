@@ -3,7 +3,7 @@ use std::path::Path;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::need_names;
 use crate::report::{Cause, Evidence, Finding};
-use crate::search::{is_archive_name, is_same_file};
+use crate::search::{is_archive_name, is_same_file, modified};
 use crate::text::by_count;
 use crate::toolchain::command::ArgId;
 use crate::toolchain::linker_options::LinkerOption;
@@ -34,7 +34,6 @@ pub fn finding(case: &Case, picked: &Path, origin: Option<ArgId>, better: &Path,
     } else {
         "the linker takes the first file of that name on its search path, and looks no further"
     };
-    let modified = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
     let age = modified(better).zip(modified(picked)).and_then(|(new, old)| new.duration_since(old).ok());
     let newer = if age.is_some_and(|age| age.as_secs() > 60) { ", and is newer" } else { "" };
     let them = by_count(needs.len(), "it", "them");

@@ -16,7 +16,7 @@ use crate::diagnose::evidence::grouped;
 use crate::link::table::{Key, Slot, Strength};
 use crate::search::build_folder::is_users_own;
 use crate::search::catalog::{dependency_names, each_definition};
-use crate::search::{is_archive_name, is_same_file, is_versioned_name, library_name};
+use crate::search::{is_archive_name, is_same_file, is_versioned_name, library_name, modified};
 use crate::toolchain::command::ArgId;
 
 /// Libraries that define the C library's functions in order to intercept them.
@@ -148,7 +148,7 @@ impl Ranker {
                 users: name.filter(|_| has_rivals).map_or(0, |name| case.catalog().user_count(name)),
                 is_shared: !is_archive_name(&path),
                 name_length: Reverse(name.map_or(0, str::len)),
-                modified: path.metadata().and_then(|data| data.modified()).ok().filter(|_| is_users_own(&path)),
+                modified: modified(&path).filter(|_| is_users_own(&path)),
             };
             Provider { path, needs, namesake, reason, rank }
         };
