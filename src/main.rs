@@ -11,6 +11,7 @@ mod inspect;
 mod link;
 mod loader;
 mod names;
+mod output;
 mod progress;
 mod report;
 mod search;

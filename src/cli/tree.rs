@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -18,6 +18,7 @@ use crate::draw::picture::{png, svg};
 use crate::draw::subject::{self, Subject};
 use crate::draw::{Tree, View, dot, json, page, raw, terminal};
 use crate::gcc_tree::{Dump, MOST_BYTES};
+use crate::output::write_by_rename;
 use crate::text::{by_count, listed, printable};
 use crate::toolchain::tree_dump::{Compile, Outcome};
 use crate::toolchain::{as_path, as_word, graphviz};
@@ -95,7 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     match arguments.output_file() {
         Some(path) => {
             let bytes = if format == Format::Text { anstream::adapter::strip_bytes(&bytes).into_vec() } else { bytes };
-            save(path, &bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            write_by_rename(path, &bytes)?;
         }
         None if format == Format::Text => write_text(&bytes)?,
         None => io::stdout().write_all(&bytes)?,
@@ -116,26 +117,6 @@ fn write_text(text: &[u8]) -> io::Result<()> {
         anstream::ColorChoice::Never => io::stdout().write_all(&anstream::adapter::strip_bytes(text).into_vec()),
         _ => io::stdout().write_all(text),
     }
-}
-
-/// Replaces the file in one step, so that a failure leaves the old one.
-fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    let old = fs::metadata(path).ok();
-    // Something like /dev/null or a pipe must stay what it is.
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Ok(fs::write(path, bytes)?);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
-    let permissions = Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().prefix(".linklens-").permissions(permissions).tempfile_in(folder)?;
-    // The umask is for new files only.
-    if let Some(old) = old {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.persist(&path).map_err(|failure| failure.error)?;
-    Ok(())
 }
 
 fn read_dump(file: impl Read, size: u64) -> Result<Dump> {

@@ -36,7 +36,7 @@ pub fn ask(words: &[BString]) -> io::Result<Output> {
 }
 
 /// Runs a tool that writes files, all of them under `scratch`.
-pub(super) fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
+pub fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
     let mut command = prepare(words);
     command.env("LC_ALL", "C").env("TMPDIR", scratch).env("CCACHE_DISABLE", "1");
     command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
@@ -55,7 +55,7 @@ pub(super) fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
 }
 
 /// Makes a temporary folder that an interrupt removes as well.
-pub(super) fn temporary_folder() -> io::Result<tempfile::TempDir> {
+pub fn temporary_folder() -> io::Result<tempfile::TempDir> {
     static WATCH: Once = Once::new();
     WATCH.call_once(watch_for_interrupts);
     let mut leftovers = leftovers();
