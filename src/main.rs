@@ -15,10 +15,12 @@ mod output;
 mod progress;
 mod report;
 mod search;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod text;
 mod toolchain;
+mod watch;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -1,5 +1,6 @@
 //! Names the step in hand on a terminal once it turns out slow, and times every step.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -8,18 +9,30 @@ use indicatif::ProgressBar;
 
 const PATIENCE: Duration = Duration::from_millis(700);
 
-#[derive(Clone)]
-pub struct Timing {
-    pub step: &'static str,
-    pub count: u32,
-    pub total: Duration,
+struct Timing {
+    step: &'static str,
+    count: u32,
+    total: Duration,
 }
 
 static TIMINGS: Mutex<Vec<Timing>> = Mutex::new(Vec::new());
 
+static IS_HUSHED: AtomicBool = AtomicBool::new(false);
+
+/// For a process that shares the terminal with others.
+pub fn hush() {
+    IS_HUSHED.store(true, Ordering::Relaxed);
+}
+
 pub fn step<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
+    let is_shown = !IS_HUSHED.load(Ordering::Relaxed) && std::io::IsTerminal::is_terminal(&std::io::stderr());
+    timed(name, || if is_shown { with_spinner(name, work) } else { work() })
+}
+
+/// A step that has the terminal to itself.
+pub fn timed<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     let start = Instant::now();
-    let result = if std::io::IsTerminal::is_terminal(&std::io::stderr()) { with_spinner(name, work) } else { work() };
+    let result = work();
     let mut timings = TIMINGS.lock().unwrap_or_else(PoisonError::into_inner);
     match timings.iter_mut().find(|timing| timing.step == name) {
         Some(timing) => (timing.count, timing.total) = (timing.count + 1, timing.total + start.elapsed()),
@@ -43,6 +56,11 @@ fn with_spinner<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
     })
 }
 
-pub fn timings() -> Vec<Timing> {
-    TIMINGS.lock().unwrap_or_else(PoisonError::into_inner).clone()
+/// A line for each step of this process, and one for its peak memory.
+pub fn timings() -> String {
+    let line = |it: &Timing| format!("timing: {:>9.1} ms {:>3}x {}\n", it.total.as_secs_f64() * 1e3, it.count, it.step);
+    let steps: String = TIMINGS.lock().unwrap_or_else(PoisonError::into_inner).iter().map(line).collect();
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    steps + &peak.map(|peak| format!("peak memory, without the tools: {}\n", peak.trim())).unwrap_or_default()
 }

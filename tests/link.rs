@@ -162,7 +162,7 @@ fn colour_is_for_terminals_only() {
 fn an_interrupt_leaves_no_scratch_files() {
     let build = library_build();
     // A driver that hangs in the trial link, so that the interrupt comes while scratch files exist.
-    build.write("gcc", "#!/bin/sh\ncase \"$*\" in *linklens-*) touch \"$TMPDIR/busy\"; exec sleep 100;; esac\nexec /usr/bin/gcc \"$@\"\n");
+    build.write("gcc", "#!/bin/sh\ncase \"$*\" in *'###'*) ;; *linklens-*) touch \"$TMPDIR/busy\"; exec sleep 100;; esac\nexec /usr/bin/gcc \"$@\"\n");
     build.step("chmod +x gcc");
     let mut command = build.command("env");
     command.args(["--default-signal=INT", LINKLENS, "link", "--", "./gcc", "-L.", "-lanswer", "main.o"]);

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::reporting::{self, Format};
-use super::say;
-use crate::diagnose;
+use super::{reporting, say};
 use crate::report::{Report, Severity, terminal};
+use crate::{diagnose, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,16 +18,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let (diagnosis, tally) = diagnose::silent::files(&arguments.files, &arguments.reporting.preferences())?;
+    let options = &arguments.reporting;
+    let mut policy = options.policy();
+    options.add_project_file(&mut policy)?;
+    let (diagnosis, tally) = diagnose::silent::files(&arguments.files, &policy.preferences(None)?)?;
     let mut report = Report::new(false);
     (report.findings, report.unchecked, report.references) = (diagnosis.findings, diagnosis.unchecked, Some(tally));
-    arguments.reporting.write(&report)?;
-    if arguments.reporting.format == Format::Text {
-        say(terminal::summary(&report));
+    options.write(&report, &terminal::summary(&report))?;
+    if options.timings {
+        say(progress::timings());
     }
-    arguments.reporting.print_timings();
-    Ok(u8::from(
-        report.findings.iter().any(|finding| finding.severity == Severity::Error)
-            || arguments.reporting.denies(&report),
-    ))
+    let has_error = report.findings.iter().any(|finding| finding.severity == Severity::Error);
+    Ok(u8::from(has_error || options.denies(&report.findings)))
 }

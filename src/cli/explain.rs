@@ -10,24 +10,11 @@ use crate::report::Cause;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A cause, such as library-order; without one, all are listed
-    #[arg(value_parser = find)]
+    #[arg(value_parser = causes::find)]
     cause: Option<&'static Cause>,
     /// Print every explanation, as one Markdown page
     #[arg(long, conflicts_with = "cause")]
     all: bool,
-}
-
-/// Takes a name as people type it: in any letter case, with `_` for `-`.
-pub fn find(name: &str) -> Result<&'static Cause, String> {
-    let name = name.trim().to_ascii_lowercase().replace(['_', ' '], "-");
-    let nearest = causes::ALL.iter().min_by_key(|cause| strsim::osa_distance(cause.name, &name));
-    match nearest {
-        Some(cause) if cause.name == name => Ok(cause),
-        _ => Err(format!(
-            "no such cause; the nearest is `{}`, and `linklens explain` lists them all",
-            nearest.map_or("", |cause| cause.name)
-        )),
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {

@@ -4,13 +4,18 @@ mod check;
 mod explain;
 mod inspect;
 mod link;
+mod manual;
 mod reporting;
+mod run;
+mod stand_in;
+mod survey;
 mod tree;
+mod wrapping;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::text::printable;
 
@@ -27,22 +32,47 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Action {
     /// Run a link: say why it fails and give a command that works, or check what it has bound
-    Link(link::Arguments),
+    Link(wrapping::Arguments),
+    /// Run a whole build, watch every link in it, and end with one summary
+    Run(wrapping::Arguments),
     /// Find the faults that link silently, in objects, libraries and programs
     Check(check::Arguments),
+    #[command(flatten)]
+    Survey(survey::Action),
     /// Explain a cause, or list them all
     Explain(explain::Arguments),
     #[command(flatten)]
     Inspect(inspect::Action),
     /// Show the tree that GCC builds for a source, as text, a picture or a page
     Tree(tree::Arguments),
+    /// Print a script that completes linklens's arguments in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man {
+        /// Write a page for each subcommand into this folder
+        #[arg(long, short, value_name = "FOLDER")]
+        output: Option<std::path::PathBuf>,
+    },
 }
 
 pub fn main() -> ExitCode {
+    // A linker's arguments are not ours to parse.
+    if let [_, subcommand, script, arguments @ ..] = std::env::args_os().collect::<Vec<_>>().as_slice()
+        && subcommand == crate::watch::stand_ins::SUBCOMMAND
+    {
+        return stand_in::run(script.as_ref(), arguments).into();
+    }
     let outcome = match inspect::parse::<Arguments>().action {
         Action::Inspect(action) => inspect::run(action),
         Action::Tree(arguments) => tree::run(&arguments),
-        Action::Link(arguments) => link::run(&arguments),
+        Action::Link(arguments) => Ok(link::run(&arguments)),
+        Action::Run(arguments) => Ok(run::run(&arguments)),
+        Action::Survey(action) => survey::run(&action),
+        Action::Completions { shell } => manual::completions(shell, Arguments::command()),
+        Action::Man { output } => manual::man(output.as_deref(), Arguments::command()),
         Action::Check(arguments) => check::run(&arguments),
         Action::Explain(arguments) => explain::run(&arguments),
     };

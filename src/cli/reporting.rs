@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::{explain, say};
-use crate::diagnose::Preferences;
-use crate::progress::timings;
-use crate::report::{Cause, Finding, Report, Severity, SymbolName, sarif, terminal};
+use super::say;
+use crate::diagnose::causes;
+use crate::output::write_by_rename;
+use crate::report::{Finding, Report, Severity, sarif, terminal};
+use crate::watch::policy::{self, Allowance, Policy};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -26,15 +27,9 @@ enum Threshold {
     Warning,
 }
 
-#[derive(Clone)]
-struct Allowance {
-    cause: &'static Cause,
-    symbol: Option<String>,
-}
-
 fn parse_allowance(text: &str) -> Result<Allowance, String> {
     let (cause, symbol) = text.split_once(':').map_or((text, None), |(cause, symbol)| (cause, Some(symbol.to_owned())));
-    Ok(Allowance { cause: explain::find(cause)?, symbol })
+    Ok(Allowance { cause: causes::find(cause)?.name.into(), symbol, file: None })
 }
 
 #[derive(clap::Args)]
@@ -45,64 +40,81 @@ pub struct Options {
     /// Leave out the findings of a cause, or only those about one symbol
     #[arg(long, value_name = "CAUSE[:SYMBOL]", value_parser = parse_allowance)]
     allow: Vec<Allowance>,
+    /// Read the allowed findings from this file, and not from the nearest linklens.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The form of the report
     #[arg(long, default_value = "text", ignore_case = true)]
-    pub format: Format,
+    format: Format,
+    /// Write the report to this file, and print it as text too
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Compile the sources of objects again, to check Fortran's calls and code built without -g
+    #[arg(long)]
+    recompile: bool,
+    /// Recompile by this compile_commands.json, and not by the one at the top of the build
+    #[arg(long, value_name = "FILE")]
+    compile_commands: Option<PathBuf>,
     /// Look for separate debug files here, before /usr/lib/debug
     #[arg(long, value_name = "FOLDER")]
     debug_dir: Vec<PathBuf>,
     /// Print how long each step took, and the peak memory
     #[arg(long)]
-    timings: bool,
+    pub timings: bool,
 }
 
 impl Options {
-    pub fn preferences(&self) -> Preferences<'_> {
-        let debug_roots = self.debug_dir.clone();
-        Preferences { is_allowed: Box::new(|finding| self.is_allowed(finding)), debug_roots }
-    }
-
-    pub fn print_timings(&self) {
-        if !self.timings {
-            return;
-        }
-        for timing in timings() {
-            say(format!("timing: {:>9.1} ms {:>3}x {}\n", timing.total.as_secs_f64() * 1e3, timing.count, timing.step));
-        }
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-            say(format!("peak memory, without the tools: {}\n", peak.trim()));
+    /// Without the project's file, which [`Self::add_project_file`] reads.
+    pub fn policy(&self) -> Policy {
+        let anchored = |path: &PathBuf| std::path::absolute(path).unwrap_or(path.clone()).into_os_string();
+        Policy {
+            allowances: self.allow.clone(),
+            debug_roots: self.debug_dir.iter().map(anchored).collect(),
+            recompiles: self.recompile || self.compile_commands.is_some(),
+            compile_commands: self.compile_commands.as_ref().map(anchored),
         }
     }
 
-    pub fn is_allowed(&self, finding: &Finding) -> bool {
-        let allowances = || self.allow.iter().filter(|allowance| allowance.cause.name == finding.cause.name);
-        let names = |symbol: &SymbolName, allowed: &str| {
-            symbol.name == allowed || symbol.display == allowed || symbol.display.split('(').next() == Some(allowed)
-        };
-        let is_named = |symbol| {
-            allowances().any(|allowance| allowance.symbol.as_ref().is_some_and(|allowed| names(symbol, allowed)))
-        };
-        allowances().any(|allowance| allowance.symbol.is_none())
-            || (!finding.symbols.is_empty() && finding.symbols.iter().all(is_named))
+    pub fn add_project_file(&self, policy: &mut Policy) -> Result<()> {
+        if let Some(path) = self.config.clone().or_else(policy::project_file) {
+            policy.allowances.extend(policy::read_project_file(&path)?);
+        }
+        Ok(())
     }
 
-    pub fn denies(&self, report: &Report) -> bool {
+    pub fn denies<'a>(&self, findings: impl IntoIterator<Item = &'a Finding>) -> bool {
         let least = self.deny.map(|threshold| match threshold {
             Threshold::Error => Severity::Error,
             Threshold::Warning => Severity::Warning,
         });
-        least.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least))
+        least.is_some_and(|least| findings.into_iter().any(|finding| finding.severity >= least))
     }
 
-    pub fn write(&self, report: &Report) -> Result<()> {
-        let text = match self.format {
-            Format::Text => {
-                say(terminal::render(report));
-                return Ok(());
-            }
-            Format::Json => serde_json::to_string_pretty(report)?,
-            Format::Sarif => serde_json::to_string_pretty(&sarif::render(report))?,
+    /// False where the report goes to standard output, and nothing else may.
+    pub fn prints_text(&self) -> bool {
+        self.format == Format::Text || self.output.is_some()
+    }
+
+    /// True where a program is waiting for the report.
+    pub fn is_for_a_program(&self) -> bool {
+        self.format != Format::Text || self.output.is_some()
+    }
+
+    /// `last_line` ends the text for people.
+    pub fn write(&self, report: &Report, last_line: &str) -> Result<()> {
+        let text = || terminal::render(report) + last_line;
+        if self.prints_text() {
+            say(text());
+        }
+        let whole = match self.format {
+            Format::Text if self.output.is_none() => return Ok(()),
+            Format::Text => anstream::adapter::strip_str(&text()).to_string(),
+            Format::Json => serde_json::to_string_pretty(report)? + "\n",
+            Format::Sarif => serde_json::to_string_pretty(&sarif::render(report))? + "\n",
         };
-        Ok(writeln!(std::io::stdout(), "{text}")?)
+        match &self.output {
+            Some(path) => write_by_rename(path, whole.as_bytes()),
+            None => Ok(std::io::stdout().write_all(whole.as_bytes())?),
+        }
     }
 }

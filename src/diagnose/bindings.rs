@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::case::Case;
 use super::evidence::Holder;
+use super::recompiled::{self, Twin};
 use super::repair::{is_c_library, runtimes};
 use crate::abi::from_calls;
 use crate::abi::from_dwarf::{self, Questions};
@@ -135,8 +136,12 @@ pub fn gather<'data>(case: &Case<'_, '_, 'data>, bindings: &[Binding<'data>]) ->
             questions.entry(binding.definer).or_default().definitions.push(*binding.defined);
         }
     }
-    let mut jobs: Vec<_> =
-        questions.into_iter().map(|(id, asked)| (id, Job::new(case, &case.holder(id), asked))).collect();
+    let twins = recompiled::twins(case, questions.keys().copied());
+    let job = |(id, asked)| {
+        let job = Job::new(case, &case.holder(id), asked);
+        (id, if let Some(twin) = twins.get(&id) { job.asking(twin) } else { job })
+    };
+    let mut jobs: Vec<_> = questions.into_iter().map(job).collect();
     // The largest first, so that no thread is left with one at the end.
     jobs.sort_by_key(|(_, job)| std::cmp::Reverse(job.data.len()));
     progress::step("reading debug information", || {
@@ -176,6 +181,15 @@ impl<'a, 'data> Job<'a, 'data> {
             source: bench.source_of(&holder.path),
             debug_roots: &bench.debug_roots,
         }
+    }
+
+    /// The same questions, put to a second compile of the object's source.
+    fn asking(mut self, twin: &Twin<'data>) -> Self {
+        let own: HashMap<_, _> = twin.object.offered().map(|symbol| (symbol.name, *symbol)).collect();
+        let definitions = &mut self.questions.definitions;
+        *definitions = definitions.iter().filter_map(|symbol| own.get(symbol.name).copied()).collect();
+        let (path, source) = (twin.path.clone(), Some(twin.source.clone()));
+        Self { path, data: twin.object.data, body: Body::Object(twin.object), source, ..self }
     }
 
     fn run(&self) -> Option<Facts> {

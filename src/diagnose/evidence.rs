@@ -52,7 +52,7 @@ impl<'data> Holder<'data> {
         by_source.or_else(|| self.body.symbols().iter().any(is_fortran).then_some(Language::Fortran))
     }
 
-    fn debug_info(&self) -> Option<DebugInfo<'data>> {
+    pub fn debug_info(&self) -> Option<DebugInfo<'data>> {
         let object = self.body.object()?;
         DebugInfo::load(&object.sections()?, &object.symbols)
     }

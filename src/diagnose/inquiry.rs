@@ -28,7 +28,7 @@ pub struct Inquiry<'bench, 'data> {
     /// How many of the findings are older than the messages.
     pub findings_before_trial: usize,
     pub unchecked: Vec<Unchecked>,
-    is_allowed: &'bench dyn Fn(&Finding) -> bool,
+    pub preferences: &'bench super::Preferences<'bench>,
     build: OnceCell<BuildFolder>,
 }
 
@@ -49,7 +49,7 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
             findings: Vec::new(),
             findings_before_trial: 0,
             unchecked: Vec::new(),
-            is_allowed: &preferences.is_allowed,
+            preferences,
             build: OnceCell::new(),
         }
     }
@@ -85,7 +85,7 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
 
     /// Records a fault of a link that works. Its repair need not wait for those of the others.
     pub fn warn(&mut self, finding: Finding, repaired: Option<Command>) {
-        if !(self.is_allowed)(&finding) {
+        if !(self.preferences.is_allowed)(&finding) {
             self.report_with(finding, repaired);
         }
     }

@@ -13,6 +13,7 @@ mod evidence;
 mod inquiry;
 mod left_out;
 mod lookalike;
+mod recompiled;
 mod repair;
 pub mod silent;
 
@@ -26,6 +27,7 @@ use crate::link::workbench::Workbench;
 use crate::progress;
 use crate::report::{Finding, Unchecked};
 use crate::toolchain::command::Command;
+use crate::toolchain::compiles::Compiles;
 use crate::toolchain::messages::Messages;
 use case::Case;
 use causes::*;
@@ -39,6 +41,8 @@ pub struct Preferences<'a> {
     pub is_allowed: Box<dyn Fn(&Finding) -> bool + 'a>,
     /// More folders in which to seek separate debug files.
     pub debug_roots: Vec<PathBuf>,
+    /// How the build's objects were compiled, if they may be compiled again.
+    pub compiles: Option<Compiles>,
 }
 
 pub struct Diagnosis {

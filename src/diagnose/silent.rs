@@ -26,7 +26,12 @@ use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::messages::Messages;
 use crate::toolchain::{as_path, as_word};
 
-pub fn passed_link(command: &Command, preferences: &Preferences) -> Result<Diagnosis> {
+/// May start while the linker runs: `has_linked` waits for it, and is asked before the output is read.
+pub fn passed_link(
+    command: &Command,
+    preferences: &Preferences,
+    has_linked: impl FnOnce() -> bool,
+) -> Result<Diagnosis> {
     let store = Store::default();
     let files = Files::new(&store);
     let bench = Workbench::for_checking(&files, &preferences.debug_roots)?;
@@ -35,7 +40,9 @@ pub fn passed_link(command: &Command, preferences: &Preferences) -> Result<Diagn
         && let Some(mut case) = Case::open(&mut inquiry)
     {
         examine(&mut case);
-        load_failure::check_output(&mut case);
+        if has_linked() {
+            load_failure::check_output(&mut case);
+        }
     }
     let mut fix = None;
     if inquiry.is_changed {

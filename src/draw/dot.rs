@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::subject::Subject;
 use super::{Class, Tree, View, label, raw};
-use crate::text::shorten;
+use crate::text::{dot_escaped, shorten};
 
 /// Graphviz refuses a box that is too wide to place, and a string of more than 16 kB.
 const LONGEST_LINE: usize = 200;
@@ -15,9 +15,7 @@ const MOST_LINES: usize = 16;
 /// One quoted string that shows these lines as they are, flush left.
 fn quoted<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> String {
     let lines = lines.into_iter().filter(|line| !line.as_ref().is_empty()).take(MOST_LINES);
-    // Graphviz reads entities such as `&lt;` even in a plain string.
-    let escape =
-        |line: S| shorten(line.as_ref(), LONGEST_LINE).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    let escape = |line: S| dot_escaped(&shorten(line.as_ref(), LONGEST_LINE));
     format!("\"{}\"", lines.map(|line| escape(line) + "\\l").collect::<String>())
 }
 

@@ -110,7 +110,7 @@ fn checks_library(line: &Line, resolution: &Resolution, id: UnitId) -> bool {
 
 /// The first kept relocation against each of the symbols. `None` for a unit with no relocations to
 /// tell by, where every reference counts.
-fn first_sites(
+pub fn first_sites(
     resolution: &Resolution,
     id: UnitId,
     references: &[&Reference],

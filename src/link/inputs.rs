@@ -33,7 +33,7 @@ pub struct Mode {
 }
 
 /// How the line asked for a file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub origin: Option<ArgId>,
     /// What followed `-l`, if the file was searched for.
@@ -48,6 +48,15 @@ pub struct Input<'data> {
     /// Never a script: those are replaced by what they name.
     pub contents: &'data Contents<'data>,
     pub request: Request,
+}
+
+/// One file that the line or a script asks for, whether or not it is there.
+pub struct Entry {
+    pub path: PathBuf,
+    pub request: Request,
+    /// How many scripts lie between it and the line.
+    pub depth: usize,
+    pub input: Option<InputId>,
 }
 
 pub enum Step<'data> {
@@ -101,6 +110,7 @@ pub struct Problem {
 #[derive(Default)]
 pub struct Inputs<'data> {
     pub list: Vec<Input<'data>>,
+    pub entries: Vec<Entry>,
     pub steps: Vec<Step<'data>>,
     pub problems: Vec<Problem>,
     pub search_dirs: Vec<PathBuf>,
@@ -228,6 +238,7 @@ impl<'data> Locator<'_, 'data> {
                 _ => return self.add_file(path, request),
             }
         }
+        self.enter(as_path(&file_names[0]), &request);
         self.refuse(as_path(&file_names[0]).into(), request, Fault::NotFound { passed_over });
     }
 
@@ -235,7 +246,12 @@ impl<'data> Locator<'_, 'data> {
         self.inputs.problems.push(Problem { path, member: None, request, fault });
     }
 
+    fn enter(&mut self, path: &Path, request: &Request) {
+        self.inputs.entries.push(Entry { path: path.into(), request: request.clone(), depth: self.depth, input: None });
+    }
+
     fn add_file(&mut self, path: PathBuf, request: Request) {
+        self.enter(&path, &request);
         let contents = match self.files.open(&path) {
             Ok(_) if self.files.bytes(&path).is_ok_and(<[u8]>::is_empty) => {
                 return self.refuse(path, request, Fault::Empty);
@@ -266,7 +282,9 @@ impl<'data> Locator<'_, 'data> {
                 self.refuse(path, request, Fault::SharedInStaticLink);
             }
             _ => {
-                self.inputs.steps.push(Step::Read(InputId(self.inputs.list.len())));
+                let id = InputId(self.inputs.list.len());
+                self.inputs.entries.last_mut().into_iter().for_each(|entry| entry.input = Some(id));
+                self.inputs.steps.push(Step::Read(id));
                 self.inputs.list.push(Input { path, contents, request });
             }
         }

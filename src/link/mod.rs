@@ -12,7 +12,7 @@ pub mod faults;
 pub mod files;
 pub mod inputs;
 pub mod line;
-mod liveness;
+pub mod liveness;
 pub mod loose_files;
 mod provided;
 pub mod resolve;

@@ -22,7 +22,7 @@ use crate::toolchain::{as_path, as_word, driver};
 /// Why a command cannot be replayed.
 #[derive(Debug)]
 pub enum Obstacle {
-    /// The driver refuses the line, or does not know `-###`.
+    /// The driver refuses the line, or runs no linker.
     Driver(String),
     NoLinker,
     Compile(BString),
@@ -79,7 +79,7 @@ impl<'data> Workbench<'data> {
     pub fn locate(&self, command: &Command) -> Result<(Line, Inputs<'data>), Obstacle> {
         let linking = self.with_sources_compiled(command)?;
         let line = progress::step("asking the driver", || {
-            let step = driver::link_step(&linking).map_err(Obstacle::Driver)?;
+            let step = driver::link_step(&linking, &self.scratch).map_err(Obstacle::Driver)?;
             let options = linker_options::parse_all(&step.words);
             let linker = self.linker(step.linker.ok_or(Obstacle::NoLinker)?, &options);
             Ok(Line::new(linker, options, &linking))

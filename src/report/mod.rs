@@ -3,7 +3,7 @@
 pub mod sarif;
 pub mod terminal;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::names;
 
@@ -22,7 +22,7 @@ impl Serialize for Cause {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Note,
@@ -30,14 +30,14 @@ pub enum Severity {
     Error,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SymbolName {
     pub name: String,
     pub display: String,
 }
 
 /// One fact about one file. The label reads as the rest of a sentence that the file begins.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub label: String,
     pub file: String,
@@ -87,6 +87,12 @@ pub struct Finding {
     pub evidence: Vec<Evidence>,
     /// Lines of the linker's own message.
     pub linker_said: Vec<String>,
+    /// In a whole build: the outputs whose links have this fault.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
+    /// In a whole build: the first of those commands, as [`Report::command`] has it for one link.
+    #[serde(skip)]
+    pub command: Vec<String>,
 }
 
 impl Finding {
@@ -101,6 +107,8 @@ impl Finding {
             symbols: Vec::new(),
             evidence: Vec::new(),
             linker_said: Vec::new(),
+            links: Vec::new(),
+            command: Vec::new(),
         }
     }
 
@@ -144,14 +152,44 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fix {
     pub command: Vec<String>,
     /// The same command, quoted for a shell.
     pub shell: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build_system: Option<BuildAdvice>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+impl Fix {
+    pub fn of(command: Vec<String>, shell: String) -> Self {
+        Self { command, shell, build_system: None }
+    }
+}
+
+/// A fix in the words of a build system. Unlike the command, it has not been tried.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BuildAdvice {
+    pub name: String,
+    pub file: String,
+    pub lines: Vec<String>,
+}
+
+/// One link of a whole build.
+#[derive(Clone, Debug, Serialize)]
+pub struct BuildLink {
+    pub output: String,
+    pub directory: String,
+    pub command: Vec<String>,
+    pub linked: bool,
+    /// The fix was run in its place.
+    pub fixed: bool,
+    /// Places in the report's findings.
+    pub findings: Vec<usize>,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unchecked {
     pub file: String,
     pub reason: String,
@@ -173,6 +211,8 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub references: Option<Tally>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Vec<BuildLink>>,
     /// The program and then each argument of the command, for the evidence to point at.
     #[serde(skip)]
     pub command: Vec<String>,
@@ -187,6 +227,7 @@ impl Report {
             fix: None,
             unchecked: Vec::new(),
             references: None,
+            links: None,
             command: Vec::new(),
         }
     }

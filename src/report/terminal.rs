@@ -1,15 +1,17 @@
 //! A report as text for people, in the manner of a compiler's diagnostics.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Evidence, Finding, Report, Severity};
+use super::{BuildLink, Evidence, Finding, Fix, Report, Severity};
 use crate::text::{by_count, listed, printable, shorten};
 
 const MOST_FINDINGS: usize = 8;
+const MOST_TARGETS: usize = 4;
 const MOST_EVIDENCE: usize = 6;
 const MOST_QUOTED_LINES: usize = 12;
 const WIDTH: usize = 100;
@@ -22,7 +24,8 @@ pub fn render(report: &Report) -> String {
     let renderer = Renderer::styled().term_width(WIDEST_SNIPPET + 20);
     for finding in report.findings.iter().take(MOST_FINDINGS) {
         let gap = if text.is_empty() { "" } else { "\n" };
-        _ = writeln!(text, "{gap}{}", renderer.render(&[group(finding, &report.command)]));
+        let command = if finding.command.is_empty() { &report.command } else { &finding.command };
+        _ = writeln!(text, "{gap}{}", renderer.render(&[group(finding, command)]));
     }
     if let hidden @ 1.. = report.findings.len().saturating_sub(MOST_FINDINGS) {
         _ = writeln!(
@@ -31,32 +34,82 @@ pub fn render(report: &Report) -> String {
             by_count(hidden, "finding", "findings")
         );
     }
-    if !report.linked && report.references.is_none() {
+    if !report.linked && report.references.is_none() && report.links.is_none() {
         for unchecked in report.unchecked.iter().take(3) {
             _ = writeln!(text, "note: {}: {}", printable(&unchecked.file), printable(&unchecked.reason));
         }
     }
-    if let Some(fix) = &report.fix {
-        let style = Style::new().bold().fg_color(Some(AnsiColor::BrightGreen.into()));
-        _ = writeln!(text, "{style}fix{style:#} (linked in a trial):\n    {}", fix.shell);
+    match (&report.links, &report.fix) {
+        (Some(links), _) => write_build_fixes(&mut text, links),
+        (None, Some(fix)) => write_fix(&mut text, "", &fix.shell, &[fix]),
+        (None, None) => {}
     }
     text
+}
+
+/// `alike` are the fixes that make the same change, of which `command` is the first.
+fn write_fix(text: &mut String, whose: &str, command: &str, alike: &[&Fix]) {
+    let style = Style::new().bold().fg_color(Some(AnsiColor::BrightGreen.into()));
+    let advice = || alike.iter().filter_map(|fix| fix.build_system.as_ref());
+    let mut changes: Vec<_> = advice().map(|advice| &advice.lines).collect();
+    changes.dedup();
+    if let Some(first) = advice().next() {
+        _ = writeln!(text, "{style}in {}{style:#}:", first.file);
+    }
+    for line in changes.iter().take(MOST_TARGETS).copied().flatten() {
+        _ = writeln!(text, "    {}", printable(line));
+    }
+    if changes.len() > MOST_TARGETS {
+        _ = writeln!(text, "    # and the same for {} more", changes.len() - MOST_TARGETS);
+    }
+    _ = writeln!(text, "{style}fix{style:#}{} (linked in a trial):\n    {command}", printable(whose));
+}
+
+/// Links that have the same faults share one fix.
+fn write_build_fixes(text: &mut String, links: &[BuildLink]) {
+    let mut groups: BTreeMap<&[usize], Vec<(&BuildLink, &Fix)>> = BTreeMap::new();
+    for (link, fix) in links.iter().filter_map(|link| Some((link, link.fix.as_ref()?))) {
+        groups.entry(&link.findings).or_default().push((link, fix));
+    }
+    for group in groups.values().take(MOST_FINDINGS) {
+        let (link, fix) = group[0];
+        let place = if link.directory == "." { String::new() } else { format!(", in {}", link.directory) };
+        let others =
+            if group.len() > 1 { format!(", and likewise for {} more", group.len() - 1) } else { String::new() };
+        text.push('\n');
+        let fixes: Vec<_> = group.iter().map(|&(_, fix)| fix).collect();
+        write_fix(text, &format!(" for {}{place}{others}", link.output), &fix.shell, &fixes);
+    }
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", by_count(count, one, many))
+}
+
+fn severities(report: &Report) -> String {
+    let count = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
+    let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+    format!("{}, {}", counted(errors, "error", "errors"), counted(warnings, "warning", "warnings"))
+}
+
+/// The last line of `run`.
+pub fn build_summary(report: &Report) -> String {
+    let links = report.links.as_deref().unwrap_or_default();
+    let mut line = format!("linklens: {} in {}", severities(report), counted(links.len(), "link", "links"));
+    if let failed @ 1.. = links.iter().filter(|link| !link.linked).count() {
+        _ = write!(line, "; {failed} failed");
+    }
+    if let fixed @ 1.. = links.iter().filter(|link| link.fixed).count() {
+        _ = write!(line, "; ran the fix for {fixed}, so make the same change in your build");
+    }
+    line + "\n"
 }
 
 /// The last line of `check`: what was and was not compared, and how to get more.
 pub fn summary(report: &Report) -> String {
     let super::Tally { compared, not_compared } = report.references.unwrap_or_default();
-    let count = |severity, one, many| {
-        let count = report.findings.iter().filter(|finding| finding.severity == severity).count();
-        format!("{count} {}", by_count(count, one, many))
-    };
-    let total = compared + not_compared;
-    let mut line = format!(
-        "{}, {}; compared {compared} of {total} {}",
-        count(Severity::Error, "error", "errors"),
-        count(Severity::Warning, "warning", "warnings"),
-        by_count(total, "reference", "references")
-    );
+    let total = counted(compared + not_compared, "reference", "references");
+    let mut line = format!("{}; compared {compared} of {total}", severities(report));
     let without_debug: Vec<_> = report
         .unchecked
         .iter()
@@ -96,6 +149,10 @@ fn group<'a>(finding: &'a Finding, command: &[String]) -> Group<'a> {
     group = group.elements(facts.into_iter().map(|fact| Level::NOTE.no_name().message(wrap(&fact))));
     if !finding.linker_said.is_empty() {
         group = group.element(Level::NOTE.with_name("the linker said").message(quotation(&finding.linker_said)));
+    }
+    if !finding.links.is_empty() {
+        let links = by_count(finding.links.len(), "link", "links");
+        group = group.element(Level::NOTE.message(wrap(&format!("in the {links} of {}", listed(&finding.links, 3)))));
     }
     group = group.elements(finding.notes.iter().map(|note| Level::NOTE.message(wrap(note))));
     if !finding.help.is_empty() {

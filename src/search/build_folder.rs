@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use foldhash::HashSet;
 use walkdir::WalkDir;
 
 use super::{library_name, modified};
+use crate::toolchain::as_path;
 use crate::toolchain::driver::Language;
 
 /// A link run in a home folder must not walk all of it.
@@ -25,10 +27,27 @@ pub struct BuildFolder {
 }
 
 /// The top of the build, as a path from the current folder.
-fn top() -> PathBuf {
+pub fn top() -> PathBuf {
     let mut ancestors = (1..=MAX_DEPTH).map(|levels| PathBuf::from_iter(vec![".."; levels]));
     let is_top = |folder: &PathBuf| TOP_MARKERS.iter().any(|marker| folder.join(marker).exists());
     Some(PathBuf::from(".")).filter(is_top).or_else(|| ancestors.find(is_top)).unwrap_or(".".into())
+}
+
+/// Where the sources are, for a build in a folder of its own that CMake, Meson or Autoconf has set up.
+pub fn source_folder() -> Option<PathBuf> {
+    let top = top();
+    let value = |file: &str, start: &str| {
+        let text = std::fs::read(top.join(file)).ok()?;
+        let value = text.lines().find_map(|line| line.trim().strip_prefix(start.as_bytes()))?;
+        top.join(as_path(value.trim_with(|c| "\"',".contains(c)))).canonicalize().ok()
+    };
+    value("CMakeCache.txt", "CMAKE_HOME_DIRECTORY:INTERNAL=").or_else(|| value("config.status", "srcdir=")).or_else(
+        || {
+            let info: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(top.join("meson-info/meson-info.json")).ok()?).ok()?;
+            info["directories"]["source"].as_str().map(PathBuf::from)
+        },
+    )
 }
 
 /// False for what is installed on the machine, as opposed to built or brought by the user.

@@ -113,7 +113,7 @@ impl Command {
         let (program, typed) = rest.split_first().context("the command is empty")?;
         let is_linker = driver::is_linker(program);
         let (pieces, bundles) = cut_into_pieces(typed, is_linker)?;
-        let args = gather_args(&pieces, is_linker);
+        let args = gather_args(&pieces, program);
         let (launcher, program) = (launcher.to_vec(), program.clone());
         Ok(Self { launcher, program, next_id: args.len(), args, bundles: bundles.into() })
     }
@@ -235,7 +235,8 @@ pub(super) fn for_linker(token: &[u8]) -> Vec<BString> {
     if token.contains(&b',') { vec!["-Xlinker".into(), token.into()] } else { vec![joined(&[b"-Wl,", token])] }
 }
 
-fn gather_args(pieces: &[Piece], is_linker: bool) -> Vec<Arg> {
+fn gather_args(pieces: &[Piece], program: &[u8]) -> Vec<Arg> {
+    let is_linker = driver::is_linker(program);
     let mut args = Vec::new();
     let mut forced: Option<BString> = None;
     let mut at = 0;
@@ -248,7 +249,7 @@ fn gather_args(pieces: &[Piece], is_linker: bool) -> Vec<Arg> {
             if let Some(language) = words.concat().strip_prefix(b"-x") {
                 forced = (language != b"none").then(|| language.into());
             }
-            driver_flag_role(&words)
+            driver_flag_role(&words, program)
         } else if !is_linker
             && words == bare[..1]
             && (forced.is_some() || Language::of_file(as_path(&words[0])).is_some())
@@ -275,8 +276,12 @@ fn gather_args(pieces: &[Piece], is_linker: bool) -> Vec<Arg> {
 }
 
 /// Drivers take a few of the linker's options as they are.
-fn driver_flag_role(words: &[BString]) -> Role {
+fn driver_flag_role(words: &[BString], program: &[u8]) -> Role {
     match words[0].as_slice() {
+        // To GCC and Clang these name a folder.
+        b"-Bstatic" | b"-Bdynamic" if driver::language(program).is_none() => {
+            Role::Linker(linker_options::parse(words).0)
+        }
         [b'-', b'l' | b'L' | b'T' | b'o', ..] | b"-u" | b"-e" | b"-z" | b"-rpath" => {
             Role::Linker(linker_options::parse(words).0)
         }

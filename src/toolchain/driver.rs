@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 
 use super::command::Command;
-use super::{as_path, process, response_file};
+use super::scratch::Scratch;
+use super::{as_path, capture, process, response_file};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -128,49 +129,83 @@ pub struct LinkStep {
     pub words: Vec<BString>,
 }
 
-/// Asks the driver for the true linker line. The error is what the driver said instead.
-pub fn link_step(command: &Command) -> Result<LinkStep, String> {
+impl LinkStep {
+    pub fn command(&self) -> Vec<BString> {
+        [self.linker.as_deref().map_or("ld".into(), super::as_word)].into_iter().chain(self.words.clone()).collect()
+    }
+}
+
+/// Finds the true linker line, and writes only in scratch. The error is what the driver said instead.
+pub fn link_step(command: &Command, scratch: &Scratch) -> Result<LinkStep, String> {
+    if command.is_linker() {
+        return shown_link_step(command);
+    }
+    // A driver that passes over `-###` would link.
+    let (harmless, _) = scratch.redirected(command);
+    shown_link_step(&harmless).or_else(|said| {
+        let knows_the_question =
+            identify(&command.program).is_some() && said.contains("error: ") && !said.contains("###");
+        let seen = (!knows_the_question).then(|| capture::linker_line(&harmless.words(), scratch.path())).flatten();
+        seen.ok_or(said)
+    })
+}
+
+/// Where a driver keeps one of its tools.
+pub fn program_path(driver: &BString, name: &str) -> Option<PathBuf> {
+    let answer = process::ask(&[driver.clone(), format!("-print-prog-name={name}").into()]).ok()?;
+    Some(as_path(answer.stdout.trim()).into()).filter(|path: &PathBuf| path.is_file())
+}
+
+/// What a driver says that it would run, by `-###`. The error is what it said instead.
+fn shown_plan(command: &Command) -> Result<Vec<u8>, String> {
     // Response files stay opened, or GCC would pass on a temporary one of its own.
     let args = command.args.iter().flat_map(|arg| arg.words.iter().cloned());
-    if command.is_linker() {
-        return Ok(LinkStep { linker: which::which(as_path(&command.program)).ok(), words: args.collect() });
-    }
     let asking: Vec<BString> = command.head().into_iter().chain(["-###".into()]).chain(args).collect();
     let answer = process::ask(&asking).map_err(|error| format!("{}: {error}", command.program))?;
-    let refusal = || answer.stderr.to_str_lossy().into_owned();
-    if !answer.status.success()
-        || answer.stderr.lines().any(|line| !line.starts_with(b" ") && line.contains_str(": error: "))
-    {
+    let has_error = answer.stderr.lines().any(|line| !line.starts_with(b" ") && line.contains_str(": error: "));
+    if answer.status.success() && !has_error { Ok(answer.stderr) } else { Err(answer.stderr.to_str_lossy().into()) }
+}
+
+pub fn shown_steps(command: &Command) -> Result<Vec<Vec<BString>>, String> {
+    shown_plan(command).map(|plan| steps(&plan))
+}
+
+/// The last of the steps that a driver shows.
+pub fn shown_link_step(command: &Command) -> Result<LinkStep, String> {
+    if command.is_linker() {
+        let words = command.args.iter().flat_map(|arg| arg.words.iter().cloned()).collect();
+        return Ok(LinkStep { linker: which::which(as_path(&command.program)).ok(), words });
+    }
+    let plan = shown_plan(command)?;
+    let refusal = || plan.to_str_lossy().into_owned();
+    let step = steps(&plan).pop().ok_or_else(refusal)?;
+    let (program, rest) = step.split_first().ok_or_else(refusal)?;
+    let is_collect2 = base_name(program) == b"collect2";
+    // A vendor's own account of its steps may end in some other tool.
+    if identify(&command.program).is_none() && !is_linker(program) && !is_collect2 {
         return Err(refusal());
     }
-    let step = last_step(&answer.stderr).ok_or_else(refusal)?;
-    let (program, rest) = step.split_first().ok_or_else(refusal)?;
     let mut words = Vec::new();
     for word in rest {
-        words.extend(response_file::expand(&word.as_slice().into()).map_err(|error| error.to_string())?);
+        words.extend(response_file::expand(word).map_err(|error| error.to_string())?);
     }
-    let linker = if base_name(program) == b"collect2" {
-        linker_behind_collect2(&answer.stderr, &words)
-    } else {
-        which::which(as_path(program)).ok()
-    };
+    let linker = if is_collect2 { linker_behind_collect2(&plan, &words) } else { which::which(as_path(program)).ok() };
     Ok(LinkStep { linker, words })
 }
 
 /// Each step is a line that begins with a space. A quoted word may run on over several lines.
-fn last_step(plan: &[u8]) -> Option<Vec<Vec<u8>>> {
+fn steps(plan: &[u8]) -> Vec<Vec<BString>> {
     let mut lines = plan.lines_with_terminator();
-    let mut last = None;
-    while let Some(first) = lines.find(|line| line.starts_with(b" ")) {
-        let mut step = first.to_vec();
-        last = loop {
+    let next_step = || {
+        let mut step = lines.find(|line| line.starts_with(b" ") && line.trim() != b"(in-process)")?.to_vec();
+        loop {
             match shlex::bytes::split(&step) {
                 None => step.extend(lines.next()?),
-                words => break words,
+                Some(words) => return Some(words.into_iter().map(BString::from).collect()),
             }
-        };
-    }
-    last
+        }
+    };
+    std::iter::from_fn(next_step).collect()
 }
 
 /// GCC's `collect2` looks for the linker in the compiler's own folders, and then on the path.

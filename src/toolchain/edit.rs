@@ -30,7 +30,10 @@ impl Command {
 
     /// The words that get one word through to the linker.
     pub fn to_linker(&self, token: &[u8]) -> Vec<BString> {
-        if self.is_linker() { vec![token.into()] } else { for_linker(token) }
+        // A vendor's driver that takes `-Bstatic` itself is spoken to as the user spoke to it.
+        let is_typed_bare = |arg: &Arg| matches!(arg.option(), Some(LinkerOption::Static(_))) && arg.words == arg.bare;
+        let takes_it_bare = matches!(token, b"-Bstatic" | b"-Bdynamic") && self.args.iter().any(is_typed_bare);
+        if self.is_linker() || takes_it_bare { vec![token.into()] } else { for_linker(token) }
     }
 
     pub fn insert<Word: AsRef<[u8]>>(&mut self, at: usize, words: &[Word]) -> Vec<ArgId> {

@@ -1,6 +1,8 @@
 //! The user's compilers and linkers: their command lines, their messages, and running them.
 
+mod capture;
 pub mod command;
+pub mod compiles;
 pub mod driver;
 pub mod edit;
 pub mod graphviz;

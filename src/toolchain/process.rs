@@ -15,9 +15,11 @@ use super::as_path;
 struct Leftovers {
     process_groups: Vec<u32>,
     folders: Vec<PathBuf>,
+    build: Option<u32>,
 }
 
-static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { process_groups: Vec::new(), folders: Vec::new() });
+static LEFTOVERS: Mutex<Leftovers> =
+    Mutex::new(Leftovers { process_groups: Vec::new(), folders: Vec::new(), build: None });
 
 fn leftovers() -> MutexGuard<'static, Leftovers> {
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -35,13 +37,22 @@ pub fn ask(words: &[BString]) -> io::Result<Output> {
     prepare(words).env("LC_ALL", "C").stdin(Stdio::null()).output()
 }
 
-/// Runs a tool that writes files, all of them under `scratch`.
-pub fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
+/// A tool that writes files, all of them under `scratch`.
+pub fn in_scratch(words: &[BString], scratch: &Path) -> Command {
     let mut command = prepare(words);
     command.env("LC_ALL", "C").env("TMPDIR", scratch).env("CCACHE_DISABLE", "1");
     command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
     // A group of its own lets us stop the linker behind the driver too.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command
+}
+
+pub fn work(words: &[BString], scratch: &Path) -> io::Result<Output> {
+    finish(&mut in_scratch(words, scratch))
+}
+
+/// Runs a command from [`in_scratch`] to its end.
+pub fn finish(command: &mut Command) -> io::Result<Output> {
     let child = {
         let mut leftovers = leftovers();
         let child = command.spawn()?;
@@ -64,24 +75,44 @@ pub fn temporary_folder() -> io::Result<tempfile::TempDir> {
     Ok(folder)
 }
 
-fn watch_for_interrupts() {
-    // What `nohup` or the shell told us to ignore stays ignored.
-    let is_heeded = |signal: &i32| {
+/// What `nohup` or the shell told us to ignore stays ignored.
+pub fn heeded_interrupts() -> impl Iterator<Item = i32> {
+    [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| {
         // SAFETY: with no new action, `sigaction` only fills in the zeroed struct.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(*signal, std::ptr::null(), &mut action);
+            libc::sigaction(signal, std::ptr::null(), &mut action);
             action.sa_sigaction != libc::SIG_IGN
         }
+    })
+}
+
+/// Runs the user's build. A signal that is sent to us alone reaches it too.
+pub fn run_build(command: &mut Command) -> io::Result<ExitStatus> {
+    let mut child = {
+        let mut leftovers = leftovers();
+        let child = command.spawn()?;
+        leftovers.build = Some(child.id());
+        child
     };
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))
-    else {
-        return;
-    };
+    let status = child.wait();
+    leftovers().build = None;
+    status
+}
+
+fn watch_for_interrupts() {
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(heeded_interrupts()) else { return };
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
         // Held to the end, so that no new tool starts.
         let leftovers = leftovers();
+        if let Some(build) = leftovers.build {
+            // SAFETY: neither touches memory. The wait lets `make` delete what it has half written.
+            unsafe {
+                libc::kill(build as libc::pid_t, signal);
+                libc::waitpid(build as libc::pid_t, std::ptr::null_mut(), 0);
+            }
+        }
         for &group in &leftovers.process_groups {
             // SAFETY: `killpg` touches no memory.
             unsafe { libc::killpg(group as libc::pid_t, libc::SIGKILL) };

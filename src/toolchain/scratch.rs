@@ -107,7 +107,7 @@ impl Scratch {
         Ok(Self { folder, files_made: AtomicUsize::new(0) })
     }
 
-    fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.folder.path()
     }
 
@@ -155,8 +155,13 @@ impl Scratch {
 
     /// Runs a compile, and gives the object that it made.
     pub fn compile(&self, words: &[BString]) -> Option<PathBuf> {
+        self.compile_in(Path::new("."), words)
+    }
+
+    pub fn compile_in(&self, directory: &Path, words: &[BString]) -> Option<PathBuf> {
         let object = self.new_path(".o");
-        let done = self.run(&[words, &["-o".into(), as_word(&object)]].concat()).ok()?;
+        let mut command = process::in_scratch(words, self.path());
+        let done = process::finish(command.arg("-o").arg(&object).current_dir(directory)).ok()?;
         if !done.stdout.is_empty() {
             std::fs::write(tree_dump_of(&object), done.stdout).ok()?;
         }
@@ -167,8 +172,8 @@ impl Scratch {
         process::work(words, self.path()).with_context(|| format!("cannot run {}", words[0]))
     }
 
-    /// Runs a link as it is, but for where it writes.
-    pub fn link(&self, command: &Command) -> Result<Trial> {
+    /// The command as it is, but for where it writes; and its new output.
+    pub fn redirected(&self, command: &Command) -> (Command, PathBuf) {
         let mut trial = command.clone();
         for arg in &command.args {
             let words = match arg.option() {
@@ -183,14 +188,17 @@ impl Scratch {
                 trial.replace(arg.id, &words);
             }
         }
-        let mut words = trial.words();
-        let after_program = trial.head().len();
         let output = self.new_path(".out");
         let mut ours = vec!["-o".into(), as_word(&output)];
         ours.extend(command.sources().find_map(|(_, source)| self.module_flag(command, source)));
         // At the front, where no flag that lacks its value can swallow them.
-        words.splice(after_program..after_program, ours);
-        let done = self.run(&words)?;
+        trial.insert(0, &ours);
+        (trial, output)
+    }
+
+    pub fn link(&self, command: &Command) -> Result<Trial> {
+        let (trial, output) = self.redirected(command);
+        let done = self.run(&trial.words())?;
         Ok(Trial { output: done.status.success().then_some(output), said: done.stderr })
     }
 }

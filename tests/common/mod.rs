@@ -79,6 +79,8 @@ impl Build {
             .env("LC_ALL", "C.UTF-8")
             .env("TMPDIR", self.tmpdir())
             .env("CCACHE_DIR", self.root.path().join("ccache"))
+            .env("XDG_CACHE_HOME", self.root.path().join("cache"))
+            .env_remove("MAKELEVEL")
             // Cargo sets this for tests, and GNU ld searches it.
             .env_remove("LD_LIBRARY_PATH");
         command

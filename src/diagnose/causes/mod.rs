@@ -62,3 +62,16 @@ pub const ALL: &[&Cause] = &[
     &dropped_initializer::CAUSE,
     &load_failure::CAUSE,
 ];
+
+/// Takes a name as people type it: in any letter case, with `_` for `-`.
+pub fn find(name: &str) -> Result<&'static Cause, String> {
+    let name = name.trim().to_ascii_lowercase().replace(['_', ' '], "-");
+    let nearest = ALL.iter().min_by_key(|cause| strsim::osa_distance(cause.name, &name));
+    match nearest {
+        Some(cause) if cause.name == name => Ok(cause),
+        _ => Err(format!(
+            "no such cause; the nearest is `{}`, and `linklens explain` lists them all",
+            nearest.map_or("", |cause| cause.name)
+        )),
+    }
+}

@@ -32,7 +32,7 @@ const FROM_MACOS: [(&str, &str, bool); 9] = [
 ];
 
 fn linker_of(command: &Command) -> Option<Linker> {
-    let path = driver::link_step(command).ok()?.linker?;
+    let path = driver::shown_link_step(command).ok()?.linker?;
     Some(Linker::identify(&path, None))
 }
 

@@ -4,10 +4,7 @@ use std::io::{Result, Write};
 
 use super::{CORNER, Font, LINE, PAPER, Scene, Shape, TEXT};
 use crate::draw::{Class, Tree};
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
+use crate::text::xml_escaped;
 
 pub fn write(out: &mut impl Write, trees: &[Tree]) -> Result<()> {
     let Scene { width, height, shapes, .. } = Scene::new(trees, |text| text.into());
@@ -42,7 +39,7 @@ pub fn write(out: &mut impl Write, trees: &[Tree]) -> Result<()> {
                     Font::Plain => "",
                     Font::Bold => " class=\"bold\"",
                 };
-                writeln!(out, "<text{class} x=\"{x}\" y=\"{y}\" fill=\"#{colour:06x}\">{}</text>", escaped(text))?;
+                writeln!(out, "<text{class} x=\"{x}\" y=\"{y}\" fill=\"#{colour:06x}\">{}</text>", xml_escaped(text))?;
             }
         }
     }

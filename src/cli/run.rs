@@ -1,0 +1,73 @@
+//! `linklens run`
+
+use std::collections::BTreeSet;
+use std::io::IsTerminal;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::wrapping::{Arguments, cannot_start, give_way_to};
+use super::{complain, say};
+use crate::progress;
+use crate::report::terminal;
+use crate::toolchain::process;
+use crate::watch::ledger::{self, Ledger, Settings};
+use crate::watch::{policy, stand_ins, summary};
+
+pub fn run(arguments: &Arguments) -> u8 {
+    stand_ins::step_aside();
+    let mut build = arguments.prepare(&arguments.words());
+    let prepared = process::temporary_folder()
+        .context("cannot make a scratch folder")
+        .and_then(|folder| Ok((prepare(arguments, folder.path(), &mut build)?, folder)));
+    let (ledger, _folder) = match prepared {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            complain(&error.context("the build runs unwatched"));
+            return give_way_to(&mut build);
+        }
+    };
+    let status = match progress::timed("building", || process::run_build(&mut build)) {
+        Ok(status) => process::exit_code(status),
+        Err(error) => cannot_start(&build, &error),
+    };
+    let is_denied = conclude(arguments, &ledger, status == 0).inspect_err(complain).unwrap_or_default();
+    if status == 0 && is_denied { 1 } else { status }
+}
+
+fn prepare(arguments: &Arguments, folder: &Path, build: &mut std::process::Command) -> Result<Ledger> {
+    let settings = Settings {
+        policy: arguments.policy(),
+        has_project_file: arguments.reporting.config.is_some(),
+        nearest_project_file: policy::project_file().map(Into::into),
+        runs_fixes: arguments.fix,
+        shows_linker: arguments.show_linker,
+        errors_go_to: ledger::identity_of_standard_error(),
+    };
+    let ledger = Ledger::create(folder, settings)?;
+    build.envs(stand_ins::install(&ledger.folder, ledger.settings.policy.recompiles)?);
+    build.env(ledger::VARIABLE, &ledger.folder);
+    Ok(ledger)
+}
+
+/// Writes the report, and says whether `--deny` refuses it.
+fn conclude(arguments: &Arguments, ledger: &Ledger, has_built: bool) -> Result<bool> {
+    let options = &arguments.reporting;
+    let records = ledger.records()?;
+    let troubles: BTreeSet<_> = records.iter().flat_map(|record| record.verdict.troubles.clone()).collect();
+    troubles.into_iter().for_each(|trouble| complain(&anyhow::Error::msg(trouble)));
+    let report = summary::report(records, has_built, &std::env::current_dir()?);
+    // A clean build prints nothing, except to someone who is watching.
+    let has_news = !report.findings.is_empty() || std::io::stderr().is_terminal();
+    if !report.findings.is_empty() && options.prints_text() {
+        say("\n");
+    }
+    _ = options
+        .write(&report, &if has_news { terminal::build_summary(&report) } else { String::new() })
+        .inspect_err(complain);
+    if options.timings {
+        say(progress::timings());
+    }
+    let unmended = report.links.iter().flatten().filter(|link| !link.fixed);
+    Ok(options.denies(unmended.flat_map(|link| &link.findings).map(|&place| &report.findings[place])))
+}

@@ -1,0 +1,164 @@
+//! How a build compiled its objects: from `compile_commands.json`, and from the notes that the
+//! compilers' stand-ins leave under `linklens run`.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use bstr::BString;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::command::{Command, Role};
+use super::linker_options::LinkerOption;
+use super::scratch::{Scratch, evidence_flags, tree_dump_of};
+use super::{as_path, as_word};
+use crate::binary::store;
+
+pub const DATABASE_NAME: &str = "compile_commands.json";
+const NOTES_NAME: &str = "compiles.jsonl";
+
+/// An entry as Clang's JSON Compilation Database defines it.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    arguments: Option<Vec<String>>,
+    command: Option<String>,
+}
+
+pub struct Compile {
+    directory: PathBuf,
+    words: Vec<BString>,
+    pub source: PathBuf,
+    object: PathBuf,
+}
+
+pub struct Compiles {
+    /// By the file name of the object, which is all that an archive keeps. The newest come last.
+    by_name: HashMap<BString, Vec<Compile>>,
+    /// Where the links of one build share their second compiles.
+    shared: Option<PathBuf>,
+}
+
+/// Notes a compile that is running in the current folder.
+pub fn note(shared: &Path, command: &Command) -> Result<()> {
+    let mut notes = File::options().create(true).append(true).open(shared.join(NOTES_NAME))?;
+    // Response files are opened now, since they may not last.
+    let words = command.head().into_iter().chain(command.args.iter().flat_map(|arg| arg.words.clone()));
+    let arguments = Some(words.map(|word| word.to_string()).collect::<Vec<_>>());
+    for (_, source) in command.sources().filter(|_| command.has_flag("-c")) {
+        let directory = std::env::current_dir()?;
+        let entry = Entry { directory, file: as_path(source).into(), arguments: arguments.clone(), command: None };
+        notes.write_all(&[serde_json::to_vec(&entry)?, b"\n".into()].concat())?;
+    }
+    Ok(())
+}
+
+impl Compiles {
+    pub fn load(database: Option<&Path>, shared: Option<&Path>) -> Result<Self> {
+        ensure!(
+            database.is_some() || shared.is_some(),
+            "there is no {DATABASE_NAME} to recompile from; name one with --compile-commands, or use `linklens run`"
+        );
+        let mut entries: Vec<Entry> = Vec::new();
+        if let Some(path) = database {
+            let path = &if path.is_dir() { path.join(DATABASE_NAME) } else { path.into() };
+            let read = || anyhow::Ok(serde_json::from_slice(&store::map(path)?)?);
+            entries = read().with_context(|| format!("cannot read {}", path.display()))?;
+            entries.iter_mut().for_each(|entry| entry.directory = path.with_file_name(".").join(&entry.directory));
+        }
+        let notes = shared.and_then(|folder| fs::read(folder.join(NOTES_NAME)).ok()).unwrap_or_default();
+        entries.extend(serde_json::Deserializer::from_slice(&notes).into_iter::<Entry>().map_while(Result::ok));
+        let mut by_name: HashMap<BString, Vec<Compile>> = HashMap::default();
+        for compile in entries.into_iter().filter_map(Compile::of) {
+            by_name.entry(name_of(&compile.object)).or_default().push(compile);
+        }
+        Ok(Self { by_name, shared: shared.map(Into::into) })
+    }
+
+    /// The compile that made these bytes, which stand in a file or a member of this name.
+    pub fn that_made(&self, name: &Path, bytes: &[u8]) -> Option<&Compile> {
+        let namesakes = self.by_name.get(&name_of(name))?;
+        let by_bytes = namesakes.iter().rfind(|it| store::map(&it.object).is_ok_and(|made| *made == *bytes));
+        // make deletes the objects that it has put in an archive.
+        let is_only_one =
+            |it: &&Compile| !it.object.exists() && namesakes.iter().all(|other| other.source == it.source);
+        by_bytes.or(namesakes.last().filter(is_only_one))
+    }
+
+    /// Compiles again, with what it takes to describe every call, and gives the new object.
+    pub fn repeat(&self, compile: &Compile, scratch: &Scratch) -> Option<PathBuf> {
+        let Some(shared) = &self.shared else { return compile.run(scratch) };
+        let mut key = DefaultHasher::new();
+        (&compile.directory, &compile.words, &compile.source, modified(&compile.source)).hash(&mut key);
+        let kept = shared.join(format!("{:016x}.o", key.finish()));
+        let turn = File::create(kept.with_extension("lock")).ok()?;
+        turn.lock().ok()?;
+        if !kept.exists() {
+            let object = compile.run(scratch)?;
+            _ = fs::copy(tree_dump_of(&object), tree_dump_of(&kept));
+            fs::copy(object, &kept).ok()?;
+        }
+        Some(kept)
+    }
+}
+
+fn name_of(path: &Path) -> BString {
+    path.file_name().map_or(b"".as_slice(), OsStr::as_encoded_bytes).into()
+}
+
+fn modified(path: &Path) -> Option<std::time::SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+impl Compile {
+    fn of(entry: Entry) -> Option<Self> {
+        let words = entry.arguments.or_else(|| shlex::split(&entry.command?))?;
+        let words: Vec<BString> = words.into_iter().map(|word| in_folder(&entry.directory, word)).collect();
+        let command = Command::parse(&words).ok()?;
+        let is_named = command.args.iter().any(|arg| matches!(arg.option(), Some(LinkerOption::Output(_))));
+        let object = if is_named {
+            as_path(command.output()).into()
+        } else {
+            Path::new(entry.file.file_name()?).with_extension("o")
+        };
+        let (source, object) = (entry.directory.join(&entry.file), entry.directory.join(object));
+        Some(Self { directory: entry.directory, words, source, object })
+    }
+
+    /// True if the source has changed since the file that holds its code was written.
+    pub fn is_newer_than(&self, holder: &Path) -> bool {
+        modified(&self.source) > modified(&self.object).or(modified(holder))
+    }
+
+    fn run(&self, scratch: &Scratch) -> Option<PathBuf> {
+        let command = Command::parse(&self.words).ok()?;
+        let forced = command.args.iter().find_map(|arg| match &arg.role {
+            Role::Source { forced, .. } => forced.as_ref(),
+            _ => None,
+        });
+        let source = as_word(&std::path::absolute(&self.source).ok()?);
+        let mut words = scratch.compile_words(&command, &source, forced);
+        // For Ninja, CMake preprocesses Fortran in a step of its own, and lists the first source.
+        if command.has_flag("-fpreprocessed")
+            && !command.sources().any(|(_, it)| self.directory.join(as_path(it)) == self.source)
+        {
+            words.retain(|word| word != "-fpreprocessed");
+            words.push("-cpp".into());
+        }
+        words.extend(evidence_flags(&command, &source).iter().map(|&flag| flag.into()));
+        scratch.compile_in(&self.directory, &words)
+    }
+}
+
+/// A response file is named from the folder of its compile.
+fn in_folder(directory: &Path, word: String) -> BString {
+    match word.strip_prefix('@') {
+        Some(file) => super::joined(&[b"@", &as_word(&directory.join(file))]),
+        None => word.into(),
+    }
+}

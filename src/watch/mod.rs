@@ -1,0 +1,15 @@
+//! Watches links as they run: one under `linklens link`, or all of a build's under `linklens run`.
+//!
+//! [`analyst`] examines a link in a process of its own. For a whole build, [`stand_ins`] puts
+//! linklens in the linker's place, each link leaves a [`record`] in the [`ledger`], and [`summary`]
+//! makes one report of them.
+
+pub mod analyst;
+mod build_system;
+pub mod caller;
+pub mod ledger;
+pub mod policy;
+pub mod probe;
+pub mod record;
+pub mod stand_ins;
+pub mod summary;

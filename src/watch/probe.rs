@@ -1,0 +1,53 @@
+//! Tells the links that a build makes only to learn about the machine. They may be meant to fail,
+//! and some are judged by what they print.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::caller;
+use crate::toolchain::as_path;
+use crate::toolchain::command::Command;
+
+/// How the files and folders of probes begin, under Autoconf, CMake, Meson, waf, SCons and Kbuild.
+const NAMES: [&str; 14] = [
+    "conftest",
+    "libconftest",
+    "cmTC_",
+    "CMakeScratch",
+    "CMakeTmp",
+    "CompilerId",
+    "FortranCInterface",
+    "_CMakeLTOTest",
+    "meson-private",
+    "sanitycheck",
+    ".conf_check_",
+    "conf_check_",
+    ".sconf_temp",
+    ".tmp_",
+];
+
+const SCRIPTS: [&str; 3] = ["configure", "configure.sh", "configure.py"];
+
+/// True where the names of its files show that a link is a probe.
+fn is_named_as_one(command: &Command) -> bool {
+    let is_marked =
+        |path: &Path| path.iter().any(|part| NAMES.iter().any(|start| part.as_encoded_bytes().starts_with_str(start)));
+    // A project may itself lie in a folder of such a name, so only the last few parts count.
+    let near = |path: &Path| is_marked(&path.iter().rev().take(3).collect::<std::path::PathBuf>());
+    let inputs = command.args.iter().filter(|arg| arg.is_input()).map(|arg| as_path(&arg.words[0]));
+    inputs.take(1).chain([as_path(command.output())]).any(near) || std::env::current_dir().is_ok_and(|here| near(&here))
+}
+
+/// True for any link that a `configure` script has started, unless through a build of its own.
+fn is_run_by_configure() -> bool {
+    let names = |words: &[bstr::BString], known: &[&str]| {
+        words.iter().any(|word| as_path(word).file_name().is_some_and(|name| known.iter().any(|it| name == *it)))
+    };
+    let mut below_any_build = caller::parent().lineage().take_while(|words| !names(words, &["make", "gmake", "ninja"]));
+    below_any_build.any(|words| names(&words, &SCRIPTS))
+}
+
+pub fn is_probe(command: &Command) -> bool {
+    is_named_as_one(command) || is_run_by_configure()
+}

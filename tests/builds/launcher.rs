@@ -1,0 +1,53 @@
+//! `linklens link` in front of every link of a build.
+
+use super::*;
+
+#[test]
+fn as_cmakes_launcher_it_speaks_of_targets() {
+    let project = "cmake_minimum_required(VERSION 3.21)\nproject(x C)\nadd_library(low low.c)\n\
+                   add_library(high high.c)\nadd_executable(app main.c)\ntarget_link_libraries(app PRIVATE low high)\n";
+    let build = Build::new([
+        ("CMakeLists.txt", project),
+        ("low.c", "int low(void) { return 0; }"),
+        ("high.c", "int low(void); int high(void) { return low(); }"),
+        ("main.c", "int high(void); int main(void) { return high(); }"),
+    ]);
+    build.step(&format!("cmake -B out '-DCMAKE_C_LINKER_LAUNCHER={LINKLENS};link;--'"));
+    let (failed, advice) = (build.shell("cmake --build out"), "target_link_libraries(app PRIVATE low)");
+    assert!(failed.stderr.contains("error[library-order]") && failed.stderr.contains(advice), "{failed}");
+    build.write("CMakeLists.txt", format!("{project}{advice}"));
+    build.step("cmake --build out && out/app");
+}
+
+#[test]
+fn as_the_compiler_it_leaves_configure_alone_and_speaks_of_automakes_variables() {
+    let rules = "lib_LTLIBRARIES = libx.la\nlibx_la_SOURCES = x.c\nlibx_la_LIBADD =\n\
+                 libx_la_LDFLAGS = -Wl,--no-undefined\nbin_PROGRAMS = my-app\nmy_app_SOURCES = main.c\nmy_app_LDADD = libx.la\n";
+    let build = Build::new([
+        (
+            "configure.ac",
+            "AC_INIT([x],[1])\nAM_INIT_AUTOMAKE([foreign])\nLT_INIT\nAC_CHECK_FUNCS([cos])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+        ),
+        ("Makefile.am", rules),
+        ("x.c", &USES_COS.replace("main", "x")),
+        ("main.c", "int x(int, char **); int main(int count, char **words) { return x(count, words); }"),
+    ]);
+    build.step(&format!("autoreconf -i && ./configure CC='{LINKLENS} link -- gcc' && ! grep 'error\\[' config.log"));
+    let (failed, advice) = (build.shell("make"), "libx_la_LIBADD += -lm");
+    assert!(failed.stderr.contains(advice), "{failed}");
+    // Under `run` as well, a link is still reported once.
+    assert_eq!(build.linklens("run -- make").stderr.matches("error[missing-library]").count(), 1);
+    build.write("Makefile.am", format!("{rules}{advice}\n"));
+    build.step("make && ./my-app");
+}
+
+#[test]
+fn a_crash_of_the_diagnosis_leaves_the_links_message_and_status() {
+    let build = Build::new([("a.c", USES_COS)]);
+    script(&build, "gcc", "case \"$*\" in *'-###'*) kill -KILL $PPID;; *) exec /usr/bin/gcc \"$@\";; esac");
+    build.step("/usr/bin/gcc -c a.c");
+    let (passed, failed) = (build.linklens("link -- ./gcc a.o -lm"), build.linklens("link -- ./gcc a.o -o b"));
+    assert!(passed.status == 0 && passed.stderr.contains("the diagnosis crashed"), "{passed}");
+    assert!(failed.status == 1 && failed.stderr.contains("undefined reference to `cos'"), "{failed}");
+    build.step("./a.out");
+}
