@@ -13,6 +13,7 @@ mod evidence;
 mod inquiry;
 mod left_out;
 mod lookalike;
+mod loose_files;
 mod recompiled;
 mod repair;
 pub mod silent;

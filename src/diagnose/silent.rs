@@ -12,12 +12,12 @@ use super::causes::{
 };
 use super::comparison::Sides;
 use super::inquiry::Inquiry;
-use super::{Diagnosis, Preferences};
+use super::{Diagnosis, Preferences, loose_files};
 use crate::abi::MismatchKind;
 use crate::binary::store::Store;
 use crate::link::files::Files;
+use crate::link::line::Line;
 use crate::link::workbench::Workbench;
-use crate::link::{line::Line, loose_files};
 use crate::progress;
 use crate::report::Tally;
 use crate::search::library_name;

@@ -13,7 +13,6 @@ pub mod files;
 pub mod inputs;
 pub mod line;
 pub mod liveness;
-pub mod loose_files;
 mod provided;
 pub mod resolve;
 pub mod table;

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use super::files::Files;
-use super::inputs::{Fault, Input, InputId, Inputs, Mode, Request, Step};
-use super::line::Line;
 use crate::binary::Contents;
+use crate::link::files::Files;
+use crate::link::inputs::{Fault, Input, InputId, Inputs, Mode, Request, Step};
+use crate::link::line::Line;
 use crate::loader::Loader;
 use crate::search::build_folder::is_users_own;
 use crate::search::is_same_file;

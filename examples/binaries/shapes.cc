@@ -1,0 +1,3 @@
+namespace geo {
+int twice(int x) { return 2 * x; }
+}

@@ -1,0 +1,4 @@
+subroutine halve(x)
+  double precision :: x
+  x = x / 2
+end subroutine

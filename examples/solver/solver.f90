@@ -1,0 +1,5 @@
+program solver
+  real :: x = 3
+  call halve(x)
+  print *, x
+end program
