@@ -6,6 +6,8 @@ mod binary;
 mod cli;
 mod diagnose;
 mod draw;
+#[cfg(test)]
+mod fuzzing;
 mod gcc_tree;
 mod inspect;
 mod link;

@@ -118,8 +118,9 @@ fn layers() -> BTreeMap<String, usize> {
 fn the_table_of_layers_has_each_folder_and_imports_lead_only_down() {
     let layers = layers();
     let import = pattern(r"crate::(?:\{([^}]*)\}|(\w+))");
+    let is_for_tests = |file: &Path| file.ends_with("src/testing.rs") || file.ends_with("src/fuzzing.rs");
     let mut folders = BTreeSet::new();
-    for file in files_below("src", "rs").into_iter().filter(|file| !file.ends_with("src/testing.rs")) {
+    for file in files_below("src", "rs").into_iter().filter(|file| !is_for_tests(file)) {
         let inside = file.strip_prefix(root().join("src")).unwrap();
         let folder = inside.parent().unwrap().iter().next().map(|folder| folder.to_str().unwrap().to_owned());
         let own_row = folder.as_ref().and_then(|folder| layers.get(folder));

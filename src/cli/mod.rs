@@ -24,7 +24,7 @@ const COULD_NOT: u8 = 2;
 
 #[derive(Parser)]
 #[command(version, about)]
-struct Arguments {
+pub struct Arguments {
     #[command(subcommand)]
     action: Action,
 }
@@ -65,7 +65,18 @@ pub fn main() -> ExitCode {
     {
         return stand_in::run(script.as_ref(), arguments).into();
     }
-    let outcome = match inspect::parse::<Arguments>().action {
+    ExitCode::from(act(inspect::parse()).unwrap_or_else(|error| {
+        // The reader of a pipe has seen enough.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return 0;
+        }
+        complain(&error);
+        COULD_NOT
+    }))
+}
+
+pub fn act(arguments: Arguments) -> anyhow::Result<u8> {
+    match arguments.action {
         Action::Inspect(action) => inspect::run(action),
         Action::Tree(arguments) => tree::run(&arguments),
         Action::Link(arguments) => Ok(link::run(&arguments)),
@@ -75,15 +86,7 @@ pub fn main() -> ExitCode {
         Action::Man { output } => manual::man(output.as_deref(), Arguments::command()),
         Action::Check(arguments) => check::run(&arguments),
         Action::Explain(arguments) => explain::run(&arguments),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
-        // The reader of a pipe has seen enough.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-            return 0;
-        }
-        complain(&error);
-        COULD_NOT
-    }))
+    }
 }
 
 fn complain(error: &anyhow::Error) {

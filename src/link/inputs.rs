@@ -15,9 +15,10 @@ use crate::toolchain::linker::Flavor;
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::{as_path, joined};
 
-/// Real scripts nest two deep; one that names itself would never end.
+/// Real scripts nest two deep.
 const MAX_SCRIPT_DEPTH: usize = 16;
-const MAX_SCRIPTS: usize = 10_000;
+/// Scripts that name one another many times over multiply the work without a circle.
+const MAX_REPEATED_NAMES: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InputId(pub usize);
@@ -82,6 +83,8 @@ pub enum Fault {
     NoIndex,
     SharedInStaticLink,
     EndlessScript,
+    /// Past our limits, which need not be the linker's.
+    TooManyScripts,
 }
 
 impl std::fmt::Display for Fault {
@@ -93,6 +96,10 @@ impl std::fmt::Display for Fault {
             Self::Empty => write!(out, "is empty"),
             Self::NoIndex => write!(out, "has no symbol index, by which the linker finds its members"),
             Self::SharedInStaticLink => write!(out, "is a shared library in a static link"),
+            Self::TooManyScripts => write!(
+                out,
+                "is a linker script past the limits of {MAX_SCRIPT_DEPTH} levels and {MAX_REPEATED_NAMES} repeated names"
+            ),
             Self::EndlessScript => write!(out, "is a linker script that names itself, directly or through others"),
         }
     }
@@ -144,7 +151,7 @@ impl<'data> Inputs<'data> {
         let search_dirs = [line.named_dirs.as_slice(), &line.default_dirs].concat();
         let target = line.linker.emulation.as_ref().and_then(|name| emulation_target(name));
         let inputs = Self { search_dirs, target, ..Self::default() };
-        let mut locator = Locator { line, files, inputs, entry: b"_start", depth: 0, scripts_read: 0 };
+        let mut locator = Locator { line, files, inputs, entry: b"_start", scripts: Scripts::default() };
         locator.read_options();
         locator.inputs.roots.push(locator.entry);
         locator.inputs
@@ -176,8 +183,36 @@ struct Locator<'line, 'data> {
     files: &'data Files<'data>,
     inputs: Inputs<'data>,
     entry: &'data [u8],
-    depth: usize,
-    scripts_read: usize,
+    scripts: Scripts,
+}
+
+/// The linker scripts met so far, each known by its address.
+#[derive(Default)]
+struct Scripts {
+    open: Vec<*const Script>,
+    read: foldhash::HashSet<*const Script>,
+    repeated_names: usize,
+    is_given_up: bool,
+}
+
+impl Scripts {
+    fn enter(&mut self, script: &Script) -> Result<(), Fault> {
+        if !self.read.insert(script) {
+            let names = |statement: &Statement| match statement {
+                Statement::Input(names) | Statement::Group(names) => names.len(),
+                _ => 1,
+            };
+            self.repeated_names += script.statements.iter().map(names).sum::<usize>();
+        }
+        if self.open.contains(&std::ptr::from_ref(script)) {
+            return Err(Fault::EndlessScript);
+        }
+        if self.open.len() == MAX_SCRIPT_DEPTH || self.repeated_names > MAX_REPEATED_NAMES {
+            return Err(Fault::TooManyScripts);
+        }
+        self.open.push(script);
+        Ok(())
+    }
 }
 
 impl<'data> Locator<'_, 'data> {
@@ -247,7 +282,12 @@ impl<'data> Locator<'_, 'data> {
     }
 
     fn enter(&mut self, path: &Path, request: &Request) {
-        self.inputs.entries.push(Entry { path: path.into(), request: request.clone(), depth: self.depth, input: None });
+        self.inputs.entries.push(Entry {
+            path: path.into(),
+            request: request.clone(),
+            depth: self.scripts.open.len(),
+            input: None,
+        });
     }
 
     fn add_file(&mut self, path: PathBuf, request: Request) {
@@ -268,16 +308,18 @@ impl<'data> Locator<'_, 'data> {
         }
         self.inputs.target = self.inputs.target.or(contents.target());
         match contents {
-            Contents::Script(_) if self.depth == MAX_SCRIPT_DEPTH || self.scripts_read == MAX_SCRIPTS => {
-                if !self.inputs.problems.iter().any(|problem| problem.fault == Fault::EndlessScript) {
-                    self.refuse(path, request, Fault::EndlessScript);
+            Contents::Script(_) if self.scripts.is_given_up && !self.scripts.open.is_empty() => {}
+            Contents::Script(script) => match self.scripts.enter(script) {
+                Ok(()) => {
+                    self.scripts.is_given_up = false;
+                    self.read_script(script, &path, &request);
+                    self.scripts.open.pop();
                 }
-            }
-            Contents::Script(script) => {
-                (self.depth, self.scripts_read) = (self.depth + 1, self.scripts_read + 1);
-                self.read_script(script, &path, &request);
-                self.depth -= 1;
-            }
+                Err(fault) => {
+                    self.scripts.is_given_up = true;
+                    self.refuse(path, request, fault);
+                }
+            },
             Contents::Shared(_) if request.mode.is_static && self.line.flavor() != Flavor::Mold => {
                 self.refuse(path, request, Fault::SharedInStaticLink);
             }

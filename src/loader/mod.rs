@@ -11,7 +11,7 @@
 //! 5. the folders that are built into the loader.
 
 pub mod binding;
-mod cache;
+pub mod cache;
 mod files;
 mod processor;
 mod system;

@@ -93,7 +93,10 @@ pub fn as_rust(symbol: &[u8]) -> Option<rustc_demangle::Demangle<'_>> {
     rustc_demangle::try_demangle(name.to_str().ok()?).ok()
 }
 
-fn write_rust(symbol: &[u8], with_hashes: bool, out: &mut Vec<u8>) -> bool {
-    as_rust(symbol)
-        .is_some_and(|name| if with_hashes { write!(out, "{name}") } else { write!(out, "{name:#}") }.is_ok())
+pub(super) fn write_rust(symbol: &[u8], with_hashes: bool, out: &mut Vec<u8>) -> bool {
+    let Some(name) = as_rust(symbol) else { return false };
+    let text = if with_hashes { format!("{name}") } else { format!("{name:#}") };
+    // The crate tells of a failure only in its text.
+    let is_whole = !["limit reached}", "{invalid syntax}"].iter().any(|failure| text.contains(failure));
+    is_whole && out.write_all(text.as_bytes()).is_ok()
 }

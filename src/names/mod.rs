@@ -9,8 +9,9 @@ use bstr::ByteSlice;
 /// A symbol as its source spells it. A name that is not mangled stays as it is.
 pub fn display(symbol: &[u8]) -> String {
     let text = symbol.to_str_lossy();
-    if let Some(name) = demangler::as_rust(symbol) {
-        return format!("{name:#}");
+    let mut rust = Vec::new();
+    if demangler::write_rust(symbol, false, &mut rust) {
+        return rust.to_str_lossy().into();
     }
     itanium::demangle(symbol)
         .or_else(|| Some(fortran::ModuleEntity::parse(&text)?.to_string()))

@@ -23,7 +23,7 @@ pub struct Package {
 }
 
 impl Package {
-    fn parse(path: &Path, text: &str) -> Self {
+    pub fn parse(path: &Path, text: &str) -> Self {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
         let mut package = Self { name, ..Self::default() };
         let mut variables = HashMap::default();

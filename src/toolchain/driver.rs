@@ -194,7 +194,7 @@ pub fn shown_link_step(command: &Command) -> Result<LinkStep, String> {
 }
 
 /// Each step is a line that begins with a space. A quoted word may run on over several lines.
-fn steps(plan: &[u8]) -> Vec<Vec<BString>> {
+pub fn steps(plan: &[u8]) -> Vec<Vec<BString>> {
     let mut lines = plan.lines_with_terminator();
     let next_step = || {
         let mut step = lines.find(|line| line.starts_with(b" ") && line.trim() != b"(in-process)")?.to_vec();

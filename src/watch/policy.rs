@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::binary::store;
 use crate::diagnose::{Preferences, causes};
 use crate::report::{Finding, SymbolName};
 use crate::search::build_folder;
 use crate::toolchain::compiles::{self, Compiles};
 
 const FILE_NAME: &str = "linklens.toml";
-const MOST_BYTES: u64 = 4 << 20;
+const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Allowance {
@@ -55,8 +56,9 @@ pub fn project_file() -> Option<PathBuf> {
 
 pub fn read_project_file(path: &Path) -> Result<Vec<Allowance>> {
     let read = || {
-        ensure!(path.metadata()?.len() <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
-        parse_project_file(&std::fs::read_to_string(path)?)
+        let bytes = store::map(path)?;
+        ensure!(bytes.len() <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
+        parse_project_file(str::from_utf8(&bytes)?)
     };
     read().with_context(|| path.display().to_string())
 }

@@ -22,7 +22,7 @@ fn as_cmakes_launcher_it_speaks_of_targets() {
 #[test]
 fn as_the_compiler_it_leaves_configure_alone_and_speaks_of_automakes_variables() {
     let rules = "lib_LTLIBRARIES = libx.la\nlibx_la_SOURCES = x.c\nlibx_la_LIBADD =\n\
-                 libx_la_LDFLAGS = -Wl,--no-undefined\nbin_PROGRAMS = my-app\nmy_app_SOURCES = main.c\nmy_app_LDADD = libx.la\n";
+                 libx_la_LDFLAGS = -Wl,--no-undefined\nbin_PROGRAMS = my-app\nmy_app_SOURCES = main.c\n";
     let build = Build::new([
         (
             "configure.ac",
@@ -38,6 +38,10 @@ fn as_the_compiler_it_leaves_configure_alone_and_speaks_of_automakes_variables()
     // Under `run` as well, a link is still reported once.
     assert_eq!(build.linklens("run -- make").stderr.matches("error[missing-library]").count(), 1);
     build.write("Makefile.am", format!("{rules}{advice}\n"));
+    // The program has no variable to add to, and must name the library as libtool knows it.
+    let (failed, more) = (build.shell("make"), "my_app_LDADD = $(LDADD) libx.la");
+    assert!(failed.stderr.contains(more) && !failed.stderr.contains("LDFLAGS"), "{failed}");
+    build.write("Makefile.am", format!("{rules}{advice}\n{more}\n"));
     build.step("make && ./my-app");
 }
 

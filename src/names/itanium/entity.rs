@@ -62,7 +62,8 @@ impl Entity {
         let root =
             parse::parse(symbol, Options::default(), Reading::AsDeclared, &mut tree, &mut parse::Buffers::default())?;
         let (mut buffers, mut out) = (print::Buffers::default(), Vec::new());
-        let mut printer = Printer::new(symbol, Reading::AsDeclared, &tree, &mut buffers, &mut out);
+        let mut printer =
+            Printer::new(symbol, Reading::AsDeclared, &tree, &mut buffers, &mut out, super::limits::MAX_KEPT);
 
         let (special, subject) = subject(&tree, root);
         let (name, signature) = match tree[subject] {

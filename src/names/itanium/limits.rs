@@ -4,6 +4,8 @@
 pub const MAX_SYMBOL: usize = 1 << 20;
 /// Bytes in a symbol's demangled text.
 pub const MAX_OUTPUT: usize = 1 << 20;
+/// A diagnosis keeps thousands of names at once, where a filter holds one.
+pub const MAX_KEPT: usize = 1 << 16;
 /// Levels of recursion in the parser or the printer. It keeps both inside a 2 MiB stack.
 pub const MAX_DEPTH: u32 = 512;
 /// Steps of the parser or the printer. Empty packs cost work but print nothing, so size is not enough.

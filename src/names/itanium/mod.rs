@@ -29,11 +29,13 @@ pub struct Options {
     pub types: bool,
     /// Also read what `c++filt` 2.40 leaves alone: constraints, numbered temporaries and data with a suffix.
     pub beyond_gnu: bool,
+    /// A symbol whose text would be longer is left alone.
+    pub max_output: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { parameters: true, verbose: false, types: false, beyond_gnu: true }
+        Options { parameters: true, verbose: false, types: false, beyond_gnu: true, max_output: limits::MAX_OUTPUT }
     }
 }
 
@@ -60,7 +62,9 @@ impl Demangler {
             return false;
         };
         let start = out.len();
-        let printed = print::Printer::new(symbol, reading, &self.tree, &mut self.printer_buffers, out).whole(root);
+        let printed =
+            print::Printer::new(symbol, reading, &self.tree, &mut self.printer_buffers, out, options.max_output)
+                .whole(root);
         if printed.is_none() {
             out.truncate(start);
         }
@@ -72,6 +76,6 @@ impl Demangler {
 pub fn demangle(symbol: &[u8]) -> Option<String> {
     let mut out = Vec::new();
     Demangler::default()
-        .demangle_into(symbol, Options::default(), &mut out)
+        .demangle_into(symbol, Options { max_output: limits::MAX_KEPT, ..Options::default() }, &mut out)
         .then(|| String::from_utf8_lossy(&out).into_owned())
 }

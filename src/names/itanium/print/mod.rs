@@ -8,7 +8,7 @@ mod templates;
 mod types;
 
 use super::Reading;
-use super::limits::{Budget, MAX_OUTPUT};
+use super::limits::Budget;
 use super::tree::{Id, List, Node, Span, Tree};
 use repeats::Printed;
 use templates::{Frame, Scope};
@@ -55,6 +55,7 @@ impl<'a> Printer<'a> {
         tree: &'a Tree,
         buffers: &'a mut Buffers,
         out: &'a mut Vec<u8>,
+        max_output: usize,
     ) -> Self {
         buffers.frames.clear();
         buffers.first_scopes.clear();
@@ -67,7 +68,7 @@ impl<'a> Printer<'a> {
             reading,
             tree,
             buffers,
-            ceiling: out.len() + MAX_OUTPUT,
+            ceiling: out.len() + max_output,
             out,
             budget: Budget::default(),
             scope: Scope::default(),

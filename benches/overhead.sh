@@ -1,0 +1,57 @@
+#!/bin/bash
+# What a link costs under linklens, against the same link alone. Each figure is the median of RUNS
+# rounds, and every round runs both in turn.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/install-packages g++ libncurses-dev libzstd-dev llvm-19-dev time zlib1g-dev
+cargo build --release --locked --quiet
+linklens=$(realpath "${CARGO_TARGET_DIR:-target}/release/linklens")
+case=$PWD/tests/cases/order-llvm-shuffled.toml
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+median() { sort -n "$1" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] / 1000 }'; }
+# compare NAME ROUNDS PLAIN WATCHED
+compare() {
+    local side start
+    rm -f 3 4
+    for _ in $(seq "${RUNS:-$2}"); do
+        for side in 3 4; do
+            start=${EPOCHREALTIME/./}
+            eval "${!side}" >/dev/null 2>said || true
+            echo $((${EPOCHREALTIME/./} - start)) >>$side
+        done
+    done
+    awk "BEGIN { printf \"%-28s %7.1f ms plain %7.1f ms with linklens  %.2f\n\", \"$1\", $(median 3), $(median 4), $(median 4) / $(median 3) }"
+}
+quietly() { compare "$@" && { [ ! -s said ] || { cat said && exit 1; }; }; }
+
+shuffled=$(sed -n 's/^link = "\(.*\)"$/\1/p' "$case")
+ordered=$(sed -n 's/^fix = "\(.*\)"$/\1/p' "$case")
+sed -n "/^\"main.c\"/,/^'''/p" "$case" | sed '1d;$d' >main.c
+gcc -I/usr/lib/llvm-19/include -c main.c
+quietly 'LLVM, passing' 15 "$ordered" "$linklens link -- $ordered"
+quietly 'LLVM, passing, under run' 15 "$ordered" "$linklens run -- $ordered"
+compare 'LLVM, failing' 9 "$shuffled; $ordered" "$linklens link -- $shuffled"
+grep -q '^fix (linked in a trial)' said
+
+echo 'int f(void); int main(void) { return f(); }' >a.c
+echo 'int f(void) { return 0; }' >b.c
+gcc -g -c a.c b.c
+quietly 'two small objects' 101 'gcc a.o b.o' "$linklens link -- gcc a.o b.o"
+
+# A chain of objects with debug information, in which each calls the next. One is compiled, and
+# the rest differ from it only in a name.
+echo 'struct s { int i; double d; }; int f_BBBBB(struct s *); int f_AAAAA(struct s *p) { return p->i + f_BBBBB(p); }' >link.c
+gcc -g -c link.c
+for count in 1000 10000; do
+    mkdir $count
+    perl -0777 -ne 'for $n (1 .. '$count') {
+        ($a, $b) = map { sprintf "%05d", $_ } $n, $n % '$count' + 1;
+        open OUT, ">", "'$count'/$a.o"; print OUT s/AAAAA/$a/gr =~ s/BBBBB/$b/gr }' link.o
+    printf '%s\n' $count/*.o >$count.list
+    quietly "$count objects" 5 "gcc a.o b.o @$count.list" "$linklens link -- gcc a.o b.o @$count.list"
+    "$linklens" link --timings -- gcc a.o b.o @$count.list 2>&1 |
+        awk '/^timing/ { ms += $2 } /^peak/ { printf "  its own work: %.0f ms, %.0f MB\n", ms, $(NF - 1) / 1024 }'
+done

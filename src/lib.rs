@@ -1,0 +1,24 @@
+//! linklens has no Rust API. This library is empty except under cargo-fuzz, where `fuzz/` calls it.
+
+#![cfg(fuzzing)]
+#![allow(dead_code)]
+
+mod abi;
+mod binary;
+mod cli;
+mod diagnose;
+mod draw;
+pub mod fuzzing;
+mod gcc_tree;
+mod inspect;
+mod link;
+mod loader;
+mod names;
+mod output;
+mod progress;
+mod report;
+mod search;
+mod survey;
+mod text;
+mod toolchain;
+mod watch;
