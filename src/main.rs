@@ -9,6 +9,7 @@ mod draw;
 #[cfg(test)]
 mod fuzzing;
 mod gcc_tree;
+mod inline;
 mod inspect;
 mod link;
 mod loader;

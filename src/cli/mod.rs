@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod inline;
 mod inspect;
 mod link;
 mod manual;
@@ -45,6 +46,8 @@ enum Action {
     Inspect(inspect::Action),
     /// Show the tree that GCC builds for a source, as text, a picture or a page
     Tree(tree::Arguments),
+    /// Inline the string calls of Fortran's runtime, in LLVM IR or within a compile
+    Inline(inline::Arguments),
     /// Print a script that completes linklens's arguments in a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -79,6 +82,7 @@ pub fn act(arguments: Arguments) -> anyhow::Result<u8> {
     match arguments.action {
         Action::Inspect(action) => inspect::run(action),
         Action::Tree(arguments) => tree::run(&arguments),
+        Action::Inline(arguments) => inline::run(&arguments),
         Action::Link(arguments) => Ok(link::run(&arguments)),
         Action::Run(arguments) => Ok(run::run(&arguments)),
         Action::Survey(action) => survey::run(&action),

@@ -1,0 +1,43 @@
+/* LLVM Flang with its real runtime, against the same compile through linklens, and gfortran. */
+#include "timing.h"
+
+typedef void Statement(char *, char *, char *, int *, L, L, L);
+#define ROW(name, title, second)                                                       \
+  {                                                                                    \
+    Statement do_##name##_, inlined_do_##name##_, gfortran_do_##name##_;               \
+    row(title, (Statement *[]){do_##name##_, inlined_do_##name##_, gfortran_do_##name##_}, second); \
+  }
+
+/* The first string is three fifths letters. The second is its last four letters, or a copy, or those letters. */
+enum Second { WORD, COPY, TRIMMED };
+
+static void row(const char *title, Statement **rivals, enum Second second) {
+  static const L lengths[] = {20, 4, 80, 256, LONGEST};
+  printf("  %-24s", title);
+  for (int i = 0; i < 5; i++) {
+    L n = lengths[i], used = n * 3 / 5, word = used < 4 ? used : 4, m = second == WORD ? word : second == COPY ? n : used;
+    fill(a, used, n);
+    a[used - 1] = n > 20 ? 'z' : a[used - 1];
+    memcpy(b, second == WORD ? a + used - word : a, m);
+    double ns[3];
+    int r;
+    RACE(ns, 3, 150, n > 256 ? 100 : 4000, rivals[rival](d, a, b, &r, n, n, m));
+    if (i == 0) printf("%7.1f %7.1f %8.1f   ", ns[0], ns[1], ns[2]);
+    printf("%6.1f", ns[0] / ns[1]);
+  }
+  puts("");
+}
+
+int main(void) {
+  puts("  ns at length 20:          flang inlined gfortran  gain: 20     4    80   256  4096");
+  ROW(trim, "d = trim(a)//b", WORD);
+  ROW(trim_only, "d = trim(a)", WORD);
+  ROW(compare, "a < b, same length", COPY);
+  ROW(compare, "a < b, b shorter", TRIMMED);
+  ROW(keyword, "a == 'literal'", WORD);
+  ROW(index, "index(a, b)", WORD);
+  ROW(scan, "scan(a, ',; ')", WORD);
+  ROW(verify, "verify(a, letters)", WORD);
+  ROW(adjustl, "d = adjustl(a)", WORD);
+  ROW(assign, "s = a; s = b", WORD);
+}

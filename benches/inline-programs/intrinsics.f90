@@ -1,0 +1,57 @@
+! One statement to a subroutine, all with the same arguments.
+subroutine do_trim(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = trim(a)//b
+end subroutine
+
+subroutine do_trim_only(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = trim(a)
+end subroutine
+
+subroutine do_compare(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = merge(1, 0, a < b)
+end subroutine
+
+subroutine do_keyword(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = merge(1, 0, a == 'abcdefghijkl')
+end subroutine
+
+subroutine do_index(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = index(a, b)
+end subroutine
+
+subroutine do_scan(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = scan(a, ',; ')
+end subroutine
+
+subroutine do_verify(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = verify(a, 'abcdefghijklmnopqrstuvwxyz')
+end subroutine
+
+subroutine do_adjustl(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = adjustl(a)
+end subroutine
+
+subroutine do_assign(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  character(:), allocatable, save :: s
+  s = a
+  s = b
+  r = len(s)
+end subroutine

@@ -1,0 +1,139 @@
+//! A whole compile, with the rewrite between the front end and LLVM's optimiser.
+//!
+//! Whatever cannot be done that way is compiled as the user typed it, so a build that worked still does.
+
+mod classic;
+mod jobs;
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::Stdio;
+
+use anyhow::{Context, Result};
+use bstr::{BString, ByteSlice};
+
+use super::report::Report;
+use super::{flang, rewrite};
+use crate::toolchain::command::{Command, Role};
+use crate::toolchain::driver::Language;
+use crate::toolchain::{as_path, process};
+
+/// With these a driver makes no code.
+const MAKING_NO_CODE: [&str; 9] =
+    ["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "-help", "-dumpversion"];
+
+pub struct Compile<'a> {
+    words: &'a [BString],
+    /// Standard output is kept for a report, so the compiler's goes to standard error.
+    keeps_stdout: bool,
+    /// The driver chooses by its own standard error, which is a pipe when it is asked for its jobs.
+    wants_colour: bool,
+    pub report: Report,
+}
+
+impl<'a> Compile<'a> {
+    pub fn new(words: &'a [BString], keeps_stdout: bool) -> Self {
+        let has_chosen = words.iter().any(|word| word.starts_with(b"-f") && word.contains_str("color"));
+        let wants_colour =
+            !has_chosen && anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
+        Self { words, keeps_stdout, wants_colour, report: Report::default() }
+    }
+
+    /// Gives the compiler's exit status.
+    pub fn run(&mut self) -> u8 {
+        let makes_code = |command: &Command| {
+            command.args.iter().any(|arg| fortran_source(&arg.role).is_some())
+                && !MAKING_NO_CODE.iter().any(|flag| command.has_flag(flag))
+        };
+        let Some(command) = Command::parse(self.words).ok().filter(makes_code) else { return self.as_typed() };
+        let scratch = match process::temporary_folder() {
+            Ok(scratch) => scratch,
+            Err(error) => return self.give_up(&format!("cannot make a temporary folder: {error}")),
+        };
+        let asking = [self.words, &["-###".into()]].concat();
+        let Ok(answer) = process::work(&asking, scratch.path()) else { return self.as_typed() };
+        let plan = answer.stderr;
+        let program = command.program.as_bstr();
+        if plan.contains_str("\nInstalledDir: ") && plan.contains_str(": error: ") {
+            // The driver refuses the command, and is about to say why.
+            self.as_typed()
+        } else if plan.contains_str("\"-fc1\"") {
+            match jobs::read(&plan).filter(|_| answer.status.success()) {
+                Some(jobs) => jobs::run(self, &command, &plan, &jobs, scratch.path()),
+                None => self.give_up(&format!("cannot follow what {program} -### says")),
+            }
+        } else if plan.contains_str("gcc version ") {
+            self.give_up(&format!("cannot help with {program}: gfortran makes no LLVM IR"))
+        } else if plan.contains_str("flang2") || program.rsplit_str("/").take(1).any(|name| name.contains_str("flang"))
+        {
+            classic::run(self, &command, scratch.path())
+        } else {
+            self.give_up(&format!("cannot help with {program}: it is neither LLVM Flang nor Classic Flang"))
+        }
+    }
+
+    fn as_typed(&mut self) -> u8 {
+        self.execute(self.words)
+    }
+
+    fn give_up(&mut self, reason: &str) -> u8 {
+        self.note_failure(reason);
+        self.as_typed()
+    }
+
+    fn note_failure(&mut self, reason: &str) {
+        self.report.notes.push(format!("{reason}; compiled as usual"));
+    }
+
+    fn prepare(&self, words: &[BString]) -> std::process::Command {
+        let mut command = process::prepare(words);
+        command.stdin(Stdio::inherit());
+        command.stdout(if self.keeps_stdout { std::io::stderr().into() } else { Stdio::inherit() });
+        command
+    }
+
+    fn execute(&mut self, words: &[BString]) -> u8 {
+        match self.prepare(words).status() {
+            Ok(status) => process::exit_code(status),
+            Err(error) => {
+                // The words and statuses are a shell's.
+                let is_missing = error.kind() == ErrorKind::NotFound;
+                let reason = if is_missing { "command not found".into() } else { error.to_string() };
+                self.report.notes.push(format!("{}: {reason}", words[0]));
+                if is_missing { 127 } else { 126 }
+            }
+        }
+    }
+
+    /// Runs a step whose failure may be our doing, so its messages are shown only if it succeeds.
+    fn attempt(&self, words: &[BString]) -> Result<()> {
+        let done = self.prepare(words).stderr(Stdio::piped()).output()?;
+        let complaint = done.stderr.lines().find(|line| line.contains_str("error")).unwrap_or(b"it failed");
+        anyhow::ensure!(done.status.success(), "{}", complaint.as_bstr());
+        pass_on(&done.stderr);
+        Ok(())
+    }
+}
+
+fn pass_on(said: &[u8]) {
+    _ = std::io::Write::write_all(&mut std::io::stderr(), said);
+}
+
+fn fortran_source(role: &Role) -> Option<&BString> {
+    let Role::Source { path, forced } = role else { return None };
+    let is_fortran = match forced {
+        Some(language) => language.starts_with(b"f"),
+        None => Language::of_file(as_path(path)) == Some(Language::Fortran),
+    };
+    is_fortran.then_some(path)
+}
+
+/// Rewrites a scratch file where it lies.
+fn rewrite_file(ir: &Path, source: &[u8], banner: &[u8]) -> Result<Report> {
+    let text = std::fs::read(ir).context("the compiler wrote no IR")?;
+    let rewritten = rewrite(&text, &source.to_str_lossy(), banner.lines().find_map(flang::release_in))?;
+    if !rewritten.report.inlined.is_empty() {
+        std::fs::write(ir, rewritten.text)?;
+    }
+    Ok(rewritten.report)
+}

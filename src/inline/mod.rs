@@ -1,0 +1,170 @@
+//! Inlines the string calls of Fortran's runtimes in textual LLVM IR.
+//!
+//! Each call is sent to an `alwaysinline` function, and those are appended to the file. LLVM does the
+//! inlining and folds the constants. Nothing else in the text changes.
+
+mod adapter;
+pub mod compile;
+mod flang;
+mod ir;
+mod kernels;
+pub mod report;
+mod routines;
+#[cfg(test)]
+mod tests;
+
+use std::cell::LazyCell;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use foldhash::HashMap;
+
+use adapter::Adapter;
+use flang::{Descriptors, Release};
+use ir::calls::{self, Call};
+pub use ir::tokens::MAX_BYTES;
+use ir::types::Type;
+use ir::{Global, Module};
+use kernels::Kernels;
+use report::{Report, Site};
+use routines::{Parameter, Routine, Runtime};
+
+pub struct Rewritten {
+    pub text: Vec<u8>,
+    pub report: Report,
+}
+
+/// `file` is the name for the report. `flang_release` is what the compiler said of itself, if it was asked.
+pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Rewritten> {
+    let module = Module::read(text)?;
+    let release = Release::of(&module.tokens, flang_release);
+    let mut targets = Targets::new(&module, &release);
+    let (mut output, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let (mut line, mut counted) = (1, 0);
+    let mut report = Report::default();
+    for function in module.functions.iter().filter(|function| !kernels::is_ours(function.name)) {
+        let descriptors = LazyCell::new(|| Descriptors::of(&module.tokens, function.body.clone()));
+        for mention in calls::find(&module.tokens, function.body.clone(), |name| routines::named(name).is_some()) {
+            let Some(routine) = routines::named(mention.routine) else { continue };
+            let redirect = || -> Result<(), String> {
+                let (routine, call) = (routine?, mention.call?);
+                if call.target.start < copied {
+                    return Err("it stands within another call".into());
+                }
+                let adapter = targets.adapter_for(routine, &call, || descriptors.allow(&call))?;
+                output.extend_from_slice(&text[copied..call.target.start]);
+                output.extend_from_slice(format!("{} @{adapter}", call.result.spelling()).as_bytes());
+                copied = call.target.end;
+                Ok(())
+            };
+            let reason = redirect().err();
+            line += text[counted..mention.offset].find_iter("\n").count();
+            counted = mention.offset;
+            let [routine, function] = [mention.routine, function.name].map(|name| name.to_str_lossy().into_owned());
+            let sites = if reason.is_some() { &mut report.left } else { &mut report.inlined };
+            sites.push(Site { file: file.into(), routine, function, line, reason });
+        }
+    }
+    output.extend_from_slice(&text[copied..]);
+    if !report.inlined.is_empty() {
+        output.extend_from_slice(targets.text().as_bytes());
+    }
+    if release.is_assumed() && report.inlined.iter().any(|site| site.routine.starts_with("_FortranA")) {
+        report.notes.push(format!("{file} names no compiler, and is taken to be from LLVM Flang 19"));
+    }
+    Ok(Rewritten { text: output, report })
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Signature {
+    routine: &'static str,
+    result: Type,
+    arguments: Vec<Type>,
+}
+
+struct Target {
+    name: String,
+    kernel: String,
+    routine: &'static Routine,
+    signature: Signature,
+    parameters: Vec<Parameter>,
+}
+
+/// The functions that calls are sent to: one for each routine and list of types.
+struct Targets<'module> {
+    module: &'module Module<'module>,
+    release: &'module Release,
+    /// Why nothing in this module may be rewritten.
+    obstacle: Option<String>,
+    kernels: Kernels<'module>,
+    targets: Vec<Target>,
+    places: HashMap<Signature, usize>,
+}
+
+impl<'module> Targets<'module> {
+    fn new(module: &'module Module<'module>, release: &'module Release) -> Self {
+        let kernels = Kernels::new(module, release.descriptor_version);
+        Self { module, release, obstacle: obstacle(module), kernels, targets: Vec::new(), places: HashMap::default() }
+    }
+
+    fn adapter_for(
+        &mut self,
+        routine: &'static Routine,
+        call: &Call,
+        check_descriptors: impl FnOnce() -> Result<(), &'static str>,
+    ) -> Result<&str, String> {
+        if let Some(obstacle) = &self.obstacle {
+            return Err(obstacle.clone());
+        }
+        if matches!(self.module.globals.get(routine.name.as_bytes()), Some(Global::Defined)) {
+            return Err("this file defines the routine itself".into());
+        }
+        self.release.allows(routine)?;
+        let (kernel, parameters) = routine.fit(call)?;
+        if routine.runtime == Runtime::FlangWithDescriptors {
+            check_descriptors()?;
+        }
+        self.kernels.require(&kernel)?;
+        let arguments = call.arguments.iter().map(|argument| argument.kind.clone()).collect();
+        let signature = Signature { routine: routine.name, result: call.result.clone(), arguments };
+        let place = *self.places.entry(signature.clone()).or_insert(self.targets.len());
+        if place == self.targets.len() {
+            // It does not repeat the routine's name, so that a search for that finds only real calls.
+            let prefix = &self.kernels.prefix;
+            let name = format!("{prefix}call.{}.{place}", kernel.split('.').next().unwrap_or_default());
+            self.targets.push(Target { name, kernel: format!("{prefix}{kernel}"), routine, signature, parameters });
+        }
+        Ok(&self.targets[place].name)
+    }
+
+    fn text(&self) -> String {
+        let opaque = Type::Pointer("ptr".into());
+        let is_typed = !self.targets.iter().any(|target| target.signature.arguments.contains(&opaque));
+        let mut text = String::from("\n; Added by linklens inline.\n\n");
+        for Target { name, kernel, routine, signature, parameters } in &self.targets {
+            let Signature { result, arguments, .. } = signature;
+            let adapter = Adapter { name, kernel, result, returns: routine.returns, arguments, parameters };
+            text += &adapter.text(if is_typed { "i8*" } else { "ptr" });
+        }
+        text + &self.kernels.text(is_typed)
+    }
+}
+
+/// The kernels take pointers for 64 bits, the low byte for the first, and unaligned loads for cheap.
+fn obstacle(module: &Module) -> Option<String> {
+    let triple = module.triple.filter(|triple| !triple.is_empty());
+    let is_known = |triple: &[u8]| {
+        let processor = triple.split_str("-").next().unwrap_or_default();
+        matches!(processor, b"x86_64" | b"aarch64" | b"powerpc64le" | b"ppc64le") && !triple.ends_with(b"32")
+    };
+    let is_unsuitable = |part: &[u8]| part == b"E" || part.starts_with(b"p:32") || part.starts_with(b"p0:32");
+    if let Some(triple) = triple.filter(|triple| !is_known(triple)) {
+        Some(format!("the target {} is not 64-bit x86, Arm or little-endian POWER", triple.as_bstr()))
+    } else if module.layout.is_some_and(|layout| layout.split_str("-").any(is_unsuitable)) {
+        Some("the target is big-endian or has 32-bit pointers".into())
+    } else if (0..module.tokens.count()).any(|at| module.tokens.is(at, "uselistorder")) {
+        Some("the file has `uselistorder` directives, which any change would break".into())
+    } else {
+        None
+    }
+}

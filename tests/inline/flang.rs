@@ -1,0 +1,85 @@
+//! LLVM Flang's calls, against its real runtime.
+
+use std::collections::BTreeSet;
+
+use crate::common::Build;
+use crate::{FLANGS, build_with, column, inline, read};
+
+const RENAMED: &str = "-Dquery=inlined_query -Dbuild=inlined_build";
+
+fn check_random_strings(flang: &str) {
+    let build = build_with(&["flang_random.F90", "flang_random.c", "guarded.h"]);
+    build.step(&format!("gcc -O1 -c flang_random.c -o main.o && {flang} -c flang_random.F90 -o plain.o"));
+    let run = || {
+        let run = build.step(&format!("{flang} main.o plain.o inlined.o -o random && ./random"));
+        assert_eq!(run.stdout, "30000 rounds agree\n");
+    };
+    let report = inline(&build, &format!("-- {flang} -O3 {RENAMED} -c flang_random.F90 -o inlined.o"));
+    assert_eq!(report["notes"].as_array().unwrap().len(), 0, "{report}");
+    run();
+
+    // At -O0 both versions call every routine.
+    build.step(&format!("{flang} -g {RENAMED} -S -emit-llvm flang_random.F90 -o in.ll"));
+    let report = inline(&build, "in.ll -o inlined.ll");
+    let routines: BTreeSet<_> = column(&report, "inlined", "routine").into_iter().collect();
+    assert_eq!(routines.len(), 9, "{routines:?}");
+    assert_eq!(build.step(&format!("{flang} -g -c inlined.ll")).stderr, "");
+    run();
+    inline(&build, "inlined.ll -o again.ll");
+    assert_eq!(read(&build, "again.ll"), read(&build, "inlined.ll"));
+}
+
+#[test]
+fn version_19_agrees_with_its_runtime() {
+    check_random_strings(FLANGS[0]);
+}
+
+#[test]
+fn version_22_agrees_with_its_runtime() {
+    check_random_strings(FLANGS[1]);
+}
+
+const ASSIGNMENTS: &str = "
+subroutine text(s, a)
+  character(:), allocatable :: s
+  character(*) :: a
+  s = a
+  s = 'literal'
+  s = trim(a)//s
+end
+subroutine others(x, y, list, a)
+  real, allocatable :: x(:), y
+  character(:), allocatable :: list(:)
+  character(*) :: a(:)
+  x = y
+  list = a
+end
+";
+
+#[test]
+fn only_assignments_of_strings_are_inlined_before_or_after_optimisation() {
+    let build = Build::new([("a.f90", ASSIGNMENTS)]);
+    for flang in FLANGS {
+        for level in ["-O0", "-O3"] {
+            build.step(&format!("{flang} {level} -S -emit-llvm a.f90 -o a.ll"));
+            let report = inline(&build, "a.ll -o b.ll");
+            assert_eq!(column(&report, "inlined", "function"), ["text_"; 4], "{flang} {level}: {report}");
+            assert!(column(&report, "left", "function").contains(&"others_"), "{report}");
+            build.step(&format!("{flang} -c b.ll"));
+        }
+    }
+}
+
+#[test]
+fn other_versions_are_left_alone() {
+    let build = Build::new([("a.f90", ASSIGNMENTS)]);
+    build.step("flang-22 -S -emit-llvm a.f90 -o a.ll");
+    let text = read(&build, "a.ll");
+    for (new, reason) in [("flang version 23.", "this is LLVM Flang 23"), ("nameless ", "unknown version")] {
+        let other = text.replace("flang version 22.", new);
+        build.write("other.ll", &other);
+        let report = inline(&build, "other.ll -o out.ll");
+        assert!(column(&report, "left", "reason").iter().all(|given| given.contains(reason)), "{report}");
+        assert_eq!(read(&build, "out.ll"), other);
+    }
+}
