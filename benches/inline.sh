@@ -34,7 +34,9 @@ classic() {
     gfortran -O3 -c "$saved/src/bench.f90" -o gfortran.o
     rename gfortran_ gfortran.o
     clang-19 -O3 -c "$programs/byte_loop.c" "$saved/runtime.c"
-    clang-19 -O2 "$programs/classic.c" plain-*.o inlined-*.o gfortran.o byte_loop.o runtime.o -lgfortran -o classic
+    clang-19 -O3 -fno-vectorize -fno-slp-vectorize -c "$programs/byte_loop.c" -o scalar_loop.o
+    rename scalar_ scalar_loop.o
+    clang-19 -O2 "$programs/classic.c" plain-*.o inlined-*.o gfortran.o ./*_loop.o runtime.o -lgfortran -o classic
     ./classic
     echo "bytes of code: bench.f90 $(code_bytes plain-bench.o) -> $(code_bytes inlined-bench.o)," \
         "six fixtures $(code_bytes plain-*.o) -> $(code_bytes inlined-*.o)"

@@ -8,3 +8,6 @@ void loop_test_(const char *a, const char *b, const char *c, char *d, const int 
   for (int64_t i = 0; i < length && at < length; i++) d[at++] = c[i];
   while (at < length) d[at++] = ' ';
 }
+
+/* What the call alone costs. */
+void nothing(void) {}

@@ -2,7 +2,7 @@
 #include "timing.h"
 
 #define BOTH(name, ...) void name(__VA_ARGS__), inlined_##name(__VA_ARGS__); \
-  static void (*volatile name##s[])(__VA_ARGS__) = {name, inlined_##name}
+  static void (*const name##s[])(__VA_ARGS__) = {name, inlined_##name}
 BOTH(test_, char *, char *, char *, char *, int *, L, L, L, L);
 BOTH(copy1_, char *, char *, L, L);
 BOTH(copy3_, char *, char *, char *, char *, L, L, L, L);
@@ -13,16 +13,16 @@ BOTH(query_, char *, char *, int *, L, L);
 BOTH(path_, char *, char *, char *, L, L, L);
 BOTH(join_, char *, char *, int *, L, L);
 typedef void Test(char *, char *, char *, char *, int *, L, L, L, L);
-Test loop_test_, gfortran_test_;
+Test loop_test_, scalar_loop_test_, gfortran_test_, nothing;
 
 static void headline(void) {
-  Test *rivals[] = {test_, loop_test_, gfortran_test_, inlined_test_};
-  const char *names[] = {"stand-in runtime", "byte loop", "gfortran", "inlined"};
-  double ns[4];
+  Test *const rivals[] = {test_, scalar_loop_test_, loop_test_, inlined_test_, gfortran_test_, nothing};
+  const char *names[] = {"stand-in runtime", "byte loop", "byte loop, vectorised", "inlined", "gfortran", "an empty call"};
+  double ns[6];
   int n = 20;
-  RACE(ns, 4, 500, CALLS, rivals[rival](a, b, c, d, &n, 20, 20, 20, 20));
+  RACE(ns, 6, 5000, 4000, rivals[rival](a, b, c, d, &n, 20, 20, 20, 20));
   puts("d = a//b//c at length 20");
-  for (int i = 0; i < 4; i++) printf("  %-28s %6.2f ns  %5.1f times the inlined\n", names[i], ns[i], ns[i] / ns[3]);
+  for (int i = 0; i < 6; i++) printf("  %-28s %6.2f ns  %5.1f times the inlined\n", names[i], ns[i], ns[i] / ns[3]);
 }
 
 /* The gain at every length, where the least is measured again at greater length to shed noise. */

@@ -29,6 +29,12 @@ subroutine do_index(d, a, b, r)
   r = index(a, b)
 end subroutine
 
+subroutine do_index_literal(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = index(a, 'xyz')
+end subroutine
+
 subroutine do_scan(d, a, b, r)
   character(*) :: d, a, b
   integer :: r
@@ -54,4 +60,32 @@ subroutine do_assign(d, a, b, r)
   s = a
   s = b
   r = len(s)
+end subroutine
+
+! The same in a loop over a table, where the cost of calling the subroutine is shared out.
+subroutine each_compare(table, n, b, r)
+  integer :: n, r, i
+  character(*) :: table(n), b
+  r = 0
+  do i = 1, n
+    if (table(i) == b) r = r + 1
+  end do
+end subroutine
+
+subroutine each_keyword(table, n, b, r)
+  integer :: n, r, i
+  character(*) :: table(n), b
+  r = 0
+  do i = 1, n
+    if (table(i) == 'abcdefghijkl') r = r + 1
+  end do
+end subroutine
+
+subroutine each_index(table, n, b, r)
+  integer :: n, r, i
+  character(*) :: table(n), b
+  r = 0
+  do i = 1, n
+    r = r + index(table(i), b)
+  end do
 end subroutine

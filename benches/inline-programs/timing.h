@@ -14,10 +14,11 @@ static double now(void) {
   return t.tv_sec * 1e9 + t.tv_nsec;
 }
 
-/* Sets ns[rival] to the nanoseconds of one call. The statement may use `rival` and `call`. */
+/* Sets ns[rival] to the nanoseconds of one call. The statement may use `rival` and `call`.
+ * Unrolling gives each rival a direct call of its own; a shared, indirect one costs more than some of them. */
 #define RACE(ns, rivals, turns, calls, statement)                             \
   for (int turn = 0; turn < (turns); turn++)                                  \
-    for (int rival = 0; rival < (rivals); rival++) {                          \
+    _Pragma("unroll") for (int rival = 0; rival < (rivals); rival++) {        \
       double start = now();                                                   \
       for (int call = 0; call < (calls); call++) statement;                   \
       double each = (now() - start) / (calls);                                \

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 
+use super::Edit;
 use super::ir::calls::Call;
 use super::ir::tokens::Tokens;
 use super::ir::types;
@@ -38,6 +39,18 @@ pub fn untested(banner: &[u8]) -> Option<String> {
 
 fn untested_release(release: u32) -> String {
     format!("this is LLVM Flang {release}, and {ONLY_TESTED}")
+}
+
+/// Flang links a short literal as `linkonce`, which forbids LLVM to look at its bytes. Its name spells those
+/// bytes, so all copies are the same, and `linkonce_odr` lets them be folded into the inline code.
+pub fn reveal_literals(tokens: &Tokens) -> impl Iterator<Item = Edit> {
+    let is_literal = |&at: &usize| {
+        tokens.get(at).starts_with(b"@_QQclX") && tokens.is(at + 2, "linkonce") && tokens.is(at + 3, "constant")
+    };
+    tokens
+        .outermost(0..tokens.count())
+        .filter(is_literal)
+        .map(|at| (tokens.span(at + 2..at + 3), "linkonce_odr".into()))
 }
 
 pub struct Release {

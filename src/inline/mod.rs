@@ -1,7 +1,7 @@
 //! Inlines the string calls of Fortran's runtimes in textual LLVM IR.
 //!
 //! Each call is sent to an `alwaysinline` function, and those are appended to the file. LLVM does the
-//! inlining and folds the constants. Nothing else in the text changes.
+//! inlining and folds the constants. Nothing else in a user's file changes.
 
 mod adapter;
 pub mod compile;
@@ -10,10 +10,12 @@ mod ir;
 mod kernels;
 pub mod report;
 mod routines;
+mod temporaries;
 #[cfg(test)]
 mod tests;
 
 use std::cell::LazyCell;
+use std::ops::Range;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -28,33 +30,46 @@ use ir::{Global, Module};
 use kernels::Kernels;
 use report::{Report, Site};
 use routines::{Parameter, Routine, Runtime};
+use temporaries::Temporaries;
 
 pub struct Rewritten {
     pub text: Vec<u8>,
     pub report: Report,
 }
 
-/// `file` is the name for the report. `flang_release` is what the compiler said of itself, if it was asked.
+/// A part of the input, and what takes its place.
+type Edit = (Range<usize>, String);
+
+/// `file` is the name for the report. `flang_release` is given for scratch IR straight from the front end of
+/// that LLVM Flang. Its shape is known and nobody reads it, so more than the calls may change.
 pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Rewritten> {
     let module = Module::read(text)?;
     let release = Release::of(&module.tokens, flang_release);
     let mut targets = Targets::new(&module, &release);
-    let (mut output, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let (mut edits, mut redirected): (Vec<Edit>, _) = (Vec::new(), 0);
     let (mut line, mut counted) = (1, 0);
     let mut report = Report::default();
     for function in module.functions.iter().filter(|function| !kernels::is_ours(function.name)) {
         let descriptors = LazyCell::new(|| Descriptors::of(&module.tokens, function.body.clone()));
+        let temporaries = LazyCell::new(|| Temporaries::of(&module.tokens, function.body.clone()));
         for mention in calls::find(&module.tokens, function.body.clone(), |name| routines::named(name).is_some()) {
             let Some(routine) = routines::named(mention.routine) else { continue };
             let redirect = || -> Result<(), String> {
                 let (routine, call) = (routine?, mention.call?);
-                if call.target.start < copied {
+                if call.target.start < redirected {
                     return Err("it stands within another call".into());
                 }
-                let adapter = targets.adapter_for(routine, &call, || descriptors.allow(&call))?;
-                output.extend_from_slice(&text[copied..call.target.start]);
-                output.extend_from_slice(format!("{} @{adapter}", call.result.spelling()).as_bytes());
-                copied = call.target.end;
+                let (kernel, parameters) = targets.admit(routine, &call, || descriptors.allow(&call))?;
+                if let Some(release) = flang_release
+                    && let Some(temporary) = temporaries.made_by(&kernel, &call)
+                {
+                    temporary.kernels(&kernel).iter().try_for_each(|kernel| targets.kernels.require(kernel))?;
+                    edits.extend(temporary.edits(&targets.kernels.prefix, &kernel, release));
+                } else {
+                    let adapter = targets.adapter_for(routine, &call, &kernel, parameters)?;
+                    edits.push((call.target.clone(), format!("{} @{adapter}", call.result.spelling())));
+                }
+                redirected = call.target.end;
                 Ok(())
             };
             let reason = redirect().err();
@@ -65,7 +80,10 @@ pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Re
             sites.push(Site { file: file.into(), routine, function, line, reason });
         }
     }
-    output.extend_from_slice(&text[copied..]);
+    if flang_release.is_some() && !edits.is_empty() {
+        edits.extend(flang::reveal_literals(&module.tokens));
+    }
+    let mut output = apply(text, edits);
     if !report.inlined.is_empty() {
         output.extend_from_slice(targets.text().as_bytes());
     }
@@ -73,6 +91,18 @@ pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Re
         report.notes.push(format!("{file} names no compiler, and is taken to be from LLVM Flang 19"));
     }
     Ok(Rewritten { text: output, report })
+}
+
+fn apply(text: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
+    edits.sort_by_key(|(old, _)| (old.start, old.end));
+    let (mut output, mut copied) = (Vec::with_capacity(text.len()), 0);
+    for (old, new) in edits {
+        output.extend_from_slice(&text[copied..old.start]);
+        output.extend_from_slice(new.as_bytes());
+        copied = old.end;
+    }
+    output.extend_from_slice(&text[copied..]);
+    output
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -107,12 +137,13 @@ impl<'module> Targets<'module> {
         Self { module, release, obstacle: obstacle(module), kernels, targets: Vec::new(), places: HashMap::default() }
     }
 
-    fn adapter_for(
-        &mut self,
+    /// The kernel for a call and what each argument is, or why the call must stay.
+    fn admit(
+        &self,
         routine: &'static Routine,
         call: &Call,
         check_descriptors: impl FnOnce() -> Result<(), &'static str>,
-    ) -> Result<&str, String> {
+    ) -> Result<(String, Vec<Parameter>), String> {
         if let Some(obstacle) = &self.obstacle {
             return Err(obstacle.clone());
         }
@@ -124,7 +155,17 @@ impl<'module> Targets<'module> {
         if routine.runtime == Runtime::FlangWithDescriptors {
             check_descriptors()?;
         }
-        self.kernels.require(&kernel)?;
+        Ok((kernel, parameters))
+    }
+
+    fn adapter_for(
+        &mut self,
+        routine: &'static Routine,
+        call: &Call,
+        kernel: &str,
+        parameters: Vec<Parameter>,
+    ) -> Result<&str, String> {
+        self.kernels.require(kernel)?;
         let arguments = call.arguments.iter().map(|argument| argument.kind.clone()).collect();
         let signature = Signature { routine: routine.name, result: call.result.clone(), arguments };
         let place = *self.places.entry(signature.clone()).or_insert(self.targets.len());
@@ -139,7 +180,8 @@ impl<'module> Targets<'module> {
 
     fn text(&self) -> String {
         let opaque = Type::Pointer("ptr".into());
-        let is_typed = !self.targets.iter().any(|target| target.signature.arguments.contains(&opaque));
+        let is_typed =
+            !self.targets.is_empty() && !self.targets.iter().any(|target| target.signature.arguments.contains(&opaque));
         let mut text = String::from("\n; Added by linklens inline.\n\n");
         for Target { name, kernel, routine, signature, parameters } in &self.targets {
             let Signature { result, arguments, .. } = signature;

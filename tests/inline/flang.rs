@@ -39,6 +39,18 @@ fn version_22_agrees_with_its_runtime() {
     check_random_strings(FLANGS[1]);
 }
 
+#[test]
+fn short_results_stay_off_the_heap() {
+    let source = "subroutine s(d, a, b)\ncharacter(*) d, a, b\nd = trim(a)\nd = trim(a)//'/'//trim(b)\nend
+subroutine t(a)\ncharacter(80) a\ncall f(trim(adjustl(a)), adjustr(a))\nend\n";
+    let build = Build::new([("a.f90", source)]);
+    for flang in FLANGS {
+        inline(&build, &format!("-- {flang} -O2 -g -c a.f90"));
+        let symbols = build.step("nm -u a.o").stdout;
+        assert!(!symbols.contains("_Fortran") && !symbols.contains("malloc"), "{flang}: {symbols}");
+    }
+}
+
 const ASSIGNMENTS: &str = "
 subroutine text(s, a)
   character(:), allocatable :: s

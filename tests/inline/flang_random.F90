@@ -17,6 +17,8 @@ subroutine build(d, a, b, how, i, j, n)
   character(9), allocatable :: fixed
   character(:), allocatable :: list(:)
   character(:, kind=4), allocatable :: wide
+  character(300) :: t
+  character(40) :: pair(2)
   if (.not. allocated(s)) s = ''
   select case (how)
   case (0); s = trim(a)//b
@@ -31,7 +33,31 @@ subroutine build(d, a, b, how, i, j, n)
   case (9); list = [a, a]; list = b; list = adjustl(list); s = list(2)
   case (10); wide = a; wide = trim(adjustl(wide)); s = wide
   case (11); s = s
+  ! A result may share its argument's bytes only while nothing writes to them.
+  case (12); t = a; t(i:) = trim(t); s = t
+  case (13); t = a; t = b(:min(i, len(b)))//trim(t)//'/'//trim(t(i:)); s = t
+  case (14); t = a; call spoil(trim(t), adjustl(t), adjustr(a)); s = t
+  case (15); t = a; associate (old => trim(t)); t = b; s = b//old; end associate
+  case (16); pair = [character(40) :: a, b]; pair = pair(2:1:-1)(i:)//trim(pair(1)); s = pair(1)//pair(2)
+  case (17); pair = a; pair = trim(pair(1)(i:)); s = pair(2)
+  case (18); s = trim(trim(a)//trim(b))//trim(adjustl(b))
+  case (19); s = repeat('x', index(trim(a), trim(b)) + merge(1, 0, trim(adjustr(a)) < trim(b)))
+  case (20); t = a; associate (old => trim(t)); t(i:) = 'new'; t = old; end associate; s = t
+  case (21); s = nested(a, i)
   end select
   d = s
   n = merge(len(s), -1, allocated(s))
+contains
+  subroutine spoil(x, y, z)
+    character(*) :: x, y, z
+    t = 'spoilt'
+    t = t(:7)//x(:min(len(x), 90))//y(:90)//z
+  end subroutine
+  recursive function nested(x, depth) result(y)
+    character(*) :: x
+    integer :: depth
+    character(:), allocatable :: y
+    y = x
+    if (depth > 1) y = trim(x(:min(len(x), 9)))//nested(trim(adjustl(x(2:))), depth - 1)
+  end function
 end subroutine

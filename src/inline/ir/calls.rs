@@ -27,6 +27,9 @@ pub struct Argument<'text> {
 pub struct Call<'text> {
     /// The text from the result's type to the end of the callee.
     pub target: Range<usize>,
+    /// The instruction's first token, and the bracket before its arguments.
+    pub start: usize,
+    pub opener: usize,
     pub result: Type,
     pub is_result_used: bool,
     pub arguments: Vec<Argument<'text>>,
@@ -71,7 +74,8 @@ pub fn find<'text>(tokens: &Tokens<'text>, body: Range<usize>, is_wanted: fn(&[u
             let equals = if tokens.is_among(at - 1, &["tail", "notail"]) { at - 2 } else { at - 1 };
             let result = tokens.name(equals.wrapping_sub(1), b'%').filter(|_| tokens.is(equals, "="));
             let is_result_used = result.is_some_and(|name| mention_counts.get(name) != Some(&1));
-            mention(routine, at, read_call(tokens, at, callee, is_result_used));
+            let start = if result.is_some() { equals - 1 } else { equals + 1 };
+            mention(routine, at, read_call(tokens, start, at, callee, is_result_used));
         } else if let Some(routine) = routine_at(at).filter(|_| !explained.contains(&at)) {
             mention(routine, at, Err("its address is taken, so the call is not direct"));
         }
@@ -104,6 +108,7 @@ fn callee(tokens: &Tokens, rest: Range<usize>) -> Option<(Range<usize>, usize)> 
 
 fn read_call<'text>(
     tokens: &Tokens<'text>,
+    instruction: usize,
     keyword: usize,
     callee: Range<usize>,
     is_result_used: bool,
@@ -127,5 +132,6 @@ fn read_call<'text>(
         Ok(Argument { kind, value: tokens.get(item.end - 1) })
     };
     let arguments = tokens.items(callee.end).into_iter().map(argument).collect::<Result<_, _>>()?;
-    Ok(Call { target: tokens.span(start..callee.end), result: types::read(tokens, start).0, is_result_used, arguments })
+    let (target, result) = (tokens.span(start..callee.end), types::read(tokens, start).0);
+    Ok(Call { target, start: instruction, opener: callee.end, result, is_result_used, arguments })
 }

@@ -76,11 +76,13 @@ pub fn out_of_order(width: &str, count: usize) -> String {
   %any{next} = or i1 %any{k}, %meets{k}
 ",
     );
+    let mover = if count <= 3 { "move" } else { "shared_move" };
     let moves = each(
         (0..count).rev(),
-        "  %d{k} = getelementptr i8, ptr %target, i64 %at{k}
-  call void @linklens.move(ptr %d{k}, ptr %s{k}, i64 %n{k})
-",
+        &"  %d{k} = getelementptr i8, ptr %target, i64 %at{k}
+  call void @linklens.{mover}(ptr %d{k}, ptr %s{k}, i64 %n{k})
+"
+        .replace("{mover}", mover),
     );
     let last = count - 1;
     let routine = if width == "wide" { "f90_str_copy_klen" } else { "f90_str_copy" };

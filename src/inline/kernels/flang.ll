@@ -60,9 +60,8 @@ done:
   ret ptr %storage
 }
 
-; Makes %result an allocated string of %n bytes, which the caller frees.
-define internal ptr @linklens.new_result(ptr %result, i64 %n, ptr %file, i32 %line) alwaysinline nounwind {
-  %storage = call ptr @linklens.allocate(i64 %n, ptr %file, i32 %line)
+; Makes %result the allocated string of %n bytes at %storage.
+define internal void @linklens.describe(ptr %result, ptr %storage, i64 %n) alwaysinline nounwind {
   %length = getelementptr i8, ptr %result, i64 8
   %version = getelementptr i8, ptr %result, i64 16
   %kind = getelementptr i8, ptr %result, i64 20
@@ -71,6 +70,13 @@ define internal ptr @linklens.new_result(ptr %result, i64 %n, ptr %file, i32 %li
   store i64 %n, ptr %length, align 8
   store i32 %tested, ptr %version, align 8
   store <4 x i8> <i8 0, i8 40, i8 2, i8 0>, ptr %kind, align 4
+  ret void
+}
+
+; Makes %result a string of %n bytes on the heap, which the caller frees.
+define internal ptr @linklens.new_result(ptr %result, i64 %n, ptr %file, i32 %line) alwaysinline nounwind {
+  %storage = call ptr @linklens.allocate(i64 %n, ptr %file, i32 %line)
+  call void @linklens.describe(ptr %result, ptr %storage, i64 %n)
   ret ptr %storage
 }
 

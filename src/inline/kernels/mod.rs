@@ -14,8 +14,15 @@ use super::ir::{Global, Module};
 /// What the names of our functions start with, in the sources here.
 pub const PREFIX: &str = "linklens.";
 
-const SOURCES: [&str; 4] =
-    [include_str!("bytes.ll"), include_str!("search.ll"), include_str!("classic.ll"), include_str!("flang.ll")];
+const SOURCES: [&str; 7] = [
+    include_str!("bytes.ll"),
+    include_str!("compare.ll"),
+    include_str!("search.ll"),
+    include_str!("index.ll"),
+    include_str!("classic.ll"),
+    include_str!("flang.ll"),
+    include_str!("temporaries.ll"),
+];
 
 /// What the kernels call, as name, result and parameters.
 const EXTERNALS: [(&str, &str, &str); 14] = [

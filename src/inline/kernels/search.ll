@@ -1,15 +1,9 @@
 ; Searches, sixteen places at a time. Each gives a position from 1, or 0. The last block of a long
 ; string overlaps the one before it, and a short string is gathered by smaller loads.
 
-; The first sixteen of %n bytes, where %n is at least 1. Lanes past the end hold zero.
+; One to fifteen bytes. Lanes past the end hold zero.
 define internal <16 x i8> @linklens.gather(ptr %s, i64 %n) alwaysinline nounwind {
 entry:
-  %is.whole = icmp uge i64 %n, 16
-  br i1 %is.whole, label %whole, label %part
-whole:
-  %block = load <16 x i8>, ptr %s, align 1
-  ret <16 x i8> %block
-part:
   %bits = shl i64 %n, 3
   %over8 = icmp ugt i64 %n, 8
   br i1 %over8, label %eights, label %upto8
@@ -105,24 +99,32 @@ done:
 ; The first or last byte that is in a set of at least one byte, or with %outside, that is not.
 define internal i64 @linklens.seek(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back) alwaysinline nounwind {
 entry:
+  %flip = select i1 %outside, i32 65535, i32 0
+  %is.short = icmp ult i64 %n, 16
+  br i1 %is.short, label %short, label %long
+short:
   %is.empty = icmp eq i64 %n, 0
-  br i1 %is.empty, label %none, label %start
-start:
-  %width = call i64 @linklens.least(i64 %n, i64 16)
-  %valid = call i32 @linklens.lane_bits(i64 %width)
-  %flip = sext i1 %outside to i32
-  %last = sub i64 %n, %width
+  br i1 %is.empty, label %none, label %few
+few:
+  %few.lanes = call <16 x i8> @linklens.gather(ptr %s, i64 %n)
+  %few.members = call i32 @linklens.members(<16 x i8> %few.lanes, ptr %set, i64 %k)
+  %few.chosen = xor i32 %few.members, %flip
+  %valid = call i32 @linklens.lane_bits(i64 %n)
+  %few.hits = and i32 %few.chosen, %valid
+  %few.miss = icmp eq i32 %few.hits, 0
+  br i1 %few.miss, label %none, label %hit
+long:
+  %last = sub i64 %n, 16
   br label %block
 block:
-  %passed = phi i64 [ 0, %start ], [ %next, %advance ]
+  %passed = phi i64 [ 0, %long ], [ %next, %advance ]
   %mirrored = sub i64 %last, %passed
-  %at = select i1 %back, i64 %mirrored, i64 %passed
-  %place = getelementptr i8, ptr %s, i64 %at
-  %lanes = call <16 x i8> @linklens.gather(ptr %place, i64 %n)
+  %block.at = select i1 %back, i64 %mirrored, i64 %passed
+  %place = getelementptr i8, ptr %s, i64 %block.at
+  %lanes = load <16 x i8>, ptr %place, align 1
   %members = call i32 @linklens.members(<16 x i8> %lanes, ptr %set, i64 %k)
-  %chosen = xor i32 %members, %flip
-  %hits = and i32 %chosen, %valid
-  %is.miss = icmp eq i32 %hits, 0
+  %block.hits = xor i32 %members, %flip
+  %is.miss = icmp eq i32 %block.hits, 0
   br i1 %is.miss, label %miss, label %hit
 miss:
   %is.last = icmp eq i64 %passed, %last
@@ -132,6 +134,8 @@ advance:
   %next = call i64 @linklens.least(i64 %step, i64 %last)
   br label %block
 hit:
+  %at = phi i64 [ 0, %few ], [ %block.at, %block ]
+  %hits = phi i32 [ %few.hits, %few ], [ %block.hits, %block ]
   %lane32 = call i32 @linklens.nearest(i32 %hits, i1 %back)
   %lane = zext i32 %lane32 to i64
   %offset = add i64 %at, %lane
@@ -225,90 +229,4 @@ define internal void @linklens.adjustr(ptr %d, ptr %s, i64 %n) alwaysinline noun
   call void @linklens.move(ptr %rest, ptr %s, i64 %kept)
   call void @linklens.pad(ptr %d, i64 0, i64 %gap)
   ret void
-}
-
-; INDEX. Only the places where the word's first and last bytes both match are compared in full.
-define internal i64 @linklens.index(ptr %s, i64 %n, ptr %word, i64 %w, i1 %back) alwaysinline nounwind {
-entry:
-  %is.longer = icmp ugt i64 %w, %n
-  br i1 %is.longer, label %none, label %fits
-fits:
-  %spare = sub i64 %n, %w
-  %places = add i64 %spare, 1
-  %is.empty = icmp eq i64 %w, 0
-  br i1 %is.empty, label %empty, label %some
-empty:
-  %anywhere = select i1 %back, i64 %places, i64 1
-  ret i64 %anywhere
-some:
-  %head = load i8, ptr %word, align 1
-  %is.byte = icmp eq i64 %w, 1
-  %is.huge = icmp ugt i64 %n, 32
-  %forward = xor i1 %back, true
-  %is.huge.byte = and i1 %is.byte, %is.huge
-  %suits.library = and i1 %is.huge.byte, %forward
-  br i1 %suits.library, label %library, label %start
-library:
-  %code = zext i8 %head to i32
-  %found = call ptr @memchr(ptr %s, i32 %code, i64 %n)
-  %is.absent = icmp eq ptr %found, null
-  br i1 %is.absent, label %none, label %library.hit
-library.hit:
-  %found.address = ptrtoint ptr %found to i64
-  %s.address = ptrtoint ptr %s to i64
-  %distance = sub i64 %found.address, %s.address
-  %library.position = add i64 %distance, 1
-  ret i64 %library.position
-start:
-  %tail.at = sub i64 %w, 1
-  %tail.place = getelementptr i8, ptr %word, i64 %tail.at
-  %tail = load i8, ptr %tail.place, align 1
-  %heads = call <16 x i8> @linklens.spread(i8 %head)
-  %tails = call <16 x i8> @linklens.spread(i8 %tail)
-  %width = call i64 @linklens.least(i64 %places, i64 16)
-  %valid = call i32 @linklens.lane_bits(i64 %width)
-  %last = sub i64 %places, %width
-  br label %block
-block:
-  %passed = phi i64 [ 0, %start ], [ %next, %advance ]
-  %mirrored = sub i64 %last, %passed
-  %at = select i1 %back, i64 %mirrored, i64 %passed
-  %starts = getelementptr i8, ptr %s, i64 %at
-  %ends = getelementptr i8, ptr %starts, i64 %tail.at
-  %start.lanes = call <16 x i8> @linklens.gather(ptr %starts, i64 %places)
-  %end.lanes = call <16 x i8> @linklens.gather(ptr %ends, i64 %places)
-  %start.hits = call i32 @linklens.same_lanes(<16 x i8> %start.lanes, <16 x i8> %heads)
-  %end.hits = call i32 @linklens.same_lanes(<16 x i8> %end.lanes, <16 x i8> %tails)
-  %both.hits = and i32 %start.hits, %end.hits
-  %hits = and i32 %both.hits, %valid
-  br label %candidates
-candidates:
-  %untried = phi i32 [ %hits, %block ], [ %others, %whole ]
-  %is.miss = icmp eq i32 %untried, 0
-  br i1 %is.miss, label %miss, label %candidate
-candidate:
-  %lane32 = call i32 @linklens.nearest(i32 %untried, i1 %back)
-  %lane = zext i32 %lane32 to i64
-  %has.middle = icmp ugt i64 %w, 2
-  br i1 %has.middle, label %whole, label %hit
-whole:
-  %place = getelementptr i8, ptr %starts, i64 %lane
-  %order = call i64 @linklens.order(ptr %place, ptr %word, i64 %w, i64 -1)
-  %bit = shl i32 1, %lane32
-  %others = xor i32 %untried, %bit
-  %is.match = icmp eq i64 %order, 0
-  br i1 %is.match, label %hit, label %candidates
-miss:
-  %is.last = icmp eq i64 %passed, %last
-  br i1 %is.last, label %none, label %advance
-advance:
-  %step = add i64 %passed, 16
-  %next = call i64 @linklens.least(i64 %step, i64 %last)
-  br label %block
-hit:
-  %offset = add i64 %at, %lane
-  %position = add i64 %offset, 1
-  ret i64 %position
-none:
-  ret i64 0
 }
