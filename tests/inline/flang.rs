@@ -40,6 +40,17 @@ fn version_22_agrees_with_its_runtime() {
 }
 
 #[test]
+fn results_last_as_long_as_each_kind_of_statement_needs() {
+    let build = build_with(&["statements.f90"]);
+    for (flang, flags) in FLANGS.into_iter().zip(["-O2 -fopenmp", "-O1 -g"]) {
+        let expected = build.step(&format!("{flang} statements.f90 -o plain && ./plain")).stdout;
+        let report = inline(&build, &format!("-- {flang} {flags} statements.f90 -o ours"));
+        assert!(column(&report, "inlined", "routine").len() > 40, "{report}");
+        assert_eq!(build.step("OMP_NUM_THREADS=2 ./ours").stdout, expected);
+    }
+}
+
+#[test]
 fn short_results_stay_off_the_heap() {
     let source = "subroutine s(d, a, b)\ncharacter(*) d, a, b\nd = trim(a)\nd = trim(a)//'/'//trim(b)\nend
 subroutine t(a)\ncharacter(80) a\ncall f(trim(adjustl(a)), adjustr(a))\nend\n";

@@ -1,0 +1,4 @@
+program main
+  use names
+  print '(a)', data_file('runs   ', '  first  ')
+end program
