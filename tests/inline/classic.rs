@@ -116,9 +116,14 @@ fn callers(pointer: &str) -> String {
         }
     };
     let wide = "f90_str_copy_klen";
-    for (name, routine, count) in
-        [("copy1", wide, 1), ("copy2", wide, 2), ("copy3", wide, 3), ("copy7", wide, 7), ("narrow2", "f90_str_copy", 2)]
-    {
+    for (name, routine, count) in [
+        ("copy1", wide, 1),
+        ("copy2", wide, 2),
+        ("copy3", wide, 3),
+        ("copy7", wide, 7),
+        ("copy18", wide, 18),
+        ("narrow2", "f90_str_copy", 2),
+    ] {
         let load = |k| {
             format!(
                 "\t%sp{k} = getelementptr i8*, i8** %s, i64 {k}\n\t%s{k} = load i8*, i8** %sp{k}\n\

@@ -2,26 +2,29 @@
 #include "classic/runtime.c"
 #include "guarded.h"
 
-enum { ROUNDS = 60000, MOST = 7 };
+enum { ROUNDS = 60000, MOST = 18 };
 typedef void Copy(char *, L, char **, L *);
-Copy inlined_copy1, inlined_copy2, inlined_copy3, inlined_copy7, inlined_narrow2;
+Copy inlined_copy1, inlined_copy2, inlined_copy3, inlined_copy7, inlined_narrow2, inlined_copy18;
 void inlined_cpy1(char *, L, char *, L);
 int inlined_strcmp(char *, char *, L, L), inlined_index(char *, char *, L, L);
 int inlined_trim(char *, char *, L, L), inlined_adjustl(char *, char *, L, L), inlined_adjustr(char *, char *, L, L);
 L inlined_lentrim(char *, L);
 
+#define THREE(k) t[k], n[k], t[k + 1], n[k + 1], t[k + 2], n[k + 2]
+
 static char *ours, *theirs, *first, *second;
 
 static void copies(int round) {
-  static Copy *const copy[] = {inlined_copy1, inlined_copy2, inlined_copy3, inlined_copy7, inlined_narrow2};
-  static const int counts[] = {1, 2, 3, 7, 2};
-  L which = below(5), room = below(200) ? any_length() : 4090 + below(900), at = any_offset(room), n[MOST];
-  char *s[MOST], *t[MOST];
+  static Copy *const copy[] = {inlined_copy1, inlined_copy2,   inlined_copy3,
+                               inlined_copy7, inlined_narrow2, inlined_copy18};
+  static const int counts[] = {1, 2, 3, 7, 2, 18};
+  L which = below(6), room = below(200) ? any_length() : 4090 + below(900), at = any_offset(room), n[MOST] = {0};
+  char *s[MOST] = {0}, *t[MOST] = {0};
   scribble(ours + at, room);
   memcpy(theirs + at, ours + at, room);
   L left = room;
-  for (int k = 0; k < MOST; k++) {
-    n[k] = below(3) ? any_length() : below(room + 1);
+  for (int k = 0; k < counts[which]; k++) {
+    n[k] = which == 5 ? below(room / 8 + 2) : below(3) ? any_length() : below(room + 1);
     L used = n[k] < left ? n[k] : left, from = at + below(room + used + 1) - used;
     if (below(2) && from >= 0 && from + used <= ROOM) s[k] = ours + from, t[k] = theirs + from;
     /* Only the part that is used may be read. */
@@ -31,8 +34,7 @@ static void copies(int round) {
     left -= used;
   }
   if (!below(30)) room = -below(5);
-  f90_str_copy_klen(counts[which], theirs + at, room, t[0], n[0], t[1], n[1], t[2], n[2], t[3], n[3], t[4], n[4],
-                    t[5], n[5], t[6], n[6]);
+  f90_str_copy_klen(counts[which], theirs + at, room, THREE(0), THREE(3), THREE(6), THREE(9), THREE(12), THREE(15));
   /* The routine with int lengths must ignore the upper half. */
   if (which == 4) room ^= below(9) << 32, n[0] ^= below(9) << 40, n[1] ^= INT64_MIN;
   copy[which](ours + at, room, s, n);

@@ -69,18 +69,36 @@ define internal i64 @linklens.key8(ptr %s, i64 %at) alwaysinline nounwind {
 ; a string and 0 for the block of blanks, so that the block stands for blanks without end.
 define internal i64 @linklens.order(ptr %a, ptr %b, i64 %n, i64 %b.moves) alwaysinline nounwind {
 entry:
-  %is.short = icmp ult i64 %n, 16
-  br i1 %is.short, label %short, label %long
-long:
   %last = sub i64 %n, 16
-  %first = call i32 @linklens.differing(ptr %a, ptr %b, i64 0, i64 %b.moves)
-  %first.same = icmp eq i32 %first, 0
-  br i1 %first.same, label %onward, label %block.differs, !prof !{!"branch_weights", i32 3, i32 2}
-onward:
-  %has.middle = icmp ugt i64 %n, 32
-  br i1 %has.middle, label %block, label %end, !prof !{!"branch_weights", i32 2, i32 3}
+  %is.pair = icmp ule i64 %last, 16
+  br i1 %is.pair, label %pair, label %other, !prof !{!"branch_weights", i32 3, i32 2}
+pair:
+  %b.last = and i64 %last, %b.moves
+  %a.end = getelementptr i8, ptr %a, i64 %last
+  %b.end = getelementptr i8, ptr %b, i64 %b.last
+  %a0 = load <16 x i8>, ptr %a, align 1
+  %b0 = load <16 x i8>, ptr %b, align 1
+  %a1 = load <16 x i8>, ptr %a.end, align 1
+  %b1 = load <16 x i8>, ptr %b.end, align 1
+  %same0 = icmp eq <16 x i8> %a0, %b0
+  %same1 = icmp eq <16 x i8> %a1, %b1
+  %both = and <16 x i1> %same0, %same1
+  %both.bits = bitcast <16 x i1> %both to i16
+  %pair.same = icmp eq i16 %both.bits, -1
+  br i1 %pair.same, label %equal, label %pair.differs, !prof !{!"branch_weights", i32 3, i32 2}
+pair.differs:
+  %bits0 = call i32 @linklens.same_lanes(<16 x i8> %a0, <16 x i8> %b0)
+  %bits1 = call i32 @linklens.same_lanes(<16 x i8> %a1, <16 x i8> %b1)
+  %head.differs = icmp ne i32 %bits0, 65535
+  %pair.start = select i1 %head.differs, i64 0, i64 %last
+  %pair.bits = select i1 %head.differs, i32 %bits0, i32 %bits1
+  %pair.different = xor i32 %pair.bits, 65535
+  br label %block.differs
+other:
+  %is.short = icmp ult i64 %n, 16
+  br i1 %is.short, label %short, label %block, !prof !{!"branch_weights", i32 4, i32 1}
 block:
-  %at = phi i64 [ 16, %onward ], [ %next, %advance ]
+  %at = phi i64 [ 0, %other ], [ %next, %advance ]
   %middle = call i32 @linklens.differing(ptr %a, ptr %b, i64 %at, i64 %b.moves)
   %middle.same = icmp eq i32 %middle, 0
   br i1 %middle.same, label %advance, label %block.differs
@@ -93,8 +111,8 @@ end:
   %final.same = icmp eq i32 %final, 0
   br i1 %final.same, label %equal, label %block.differs
 block.differs:
-  %start = phi i64 [ 0, %long ], [ %at, %block ], [ %last, %end ]
-  %different = phi i32 [ %first, %long ], [ %middle, %block ], [ %final, %end ]
+  %start = phi i64 [ %pair.start, %pair.differs ], [ %at, %block ], [ %last, %end ]
+  %different = phi i32 [ %pair.different, %pair.differs ], [ %middle, %block ], [ %final, %end ]
   %lane32 = call i32 @llvm.cttz.i32(i32 %different, i1 true)
   %lane = zext i32 %lane32 to i64
   %a.at = add i64 %start, %lane
@@ -108,18 +126,24 @@ block.differs:
   ret i64 %byte.sign
 short:
   %has8 = icmp uge i64 %n, 8
-  br i1 %has8, label %head8, label %under8
-head8:
+  br i1 %has8, label %eights, label %under8, !prof !{!"branch_weights", i32 3, i32 2}
+eights:
   %a.head = call i64 @linklens.key8(ptr %a, i64 0)
   %b.head = call i64 @linklens.key8(ptr %b, i64 0)
   %head.same = icmp eq i64 %a.head, %b.head
-  br i1 %head.same, label %tail8, label %keys
-tail8:
   %a.at8 = sub i64 %n, 8
   %b.at8 = and i64 %a.at8, %b.moves
   %a.tail = call i64 @linklens.key8(ptr %a, i64 %a.at8)
   %b.tail = call i64 @linklens.key8(ptr %b, i64 %b.at8)
-  br label %keys
+  %head.change = xor i64 %a.head, %b.head
+  %tail.change = xor i64 %a.tail, %b.tail
+  %change = or i64 %head.change, %tail.change
+  %eights.same = icmp eq i64 %change, 0
+  br i1 %eights.same, label %equal, label %eights.differ, !prof !{!"branch_weights", i32 3, i32 2}
+eights.differ:
+  %a.eights = select i1 %head.same, i64 %a.tail, i64 %a.head
+  %b.eights = select i1 %head.same, i64 %b.tail, i64 %b.head
+  br label %keys.differ
 under8:
   %has4 = icmp uge i64 %n, 4
   br i1 %has4, label %fours, label %under4
@@ -139,12 +163,14 @@ ones:
   %b.ones = call i64 @linklens.key1(ptr %b, i64 %b.n)
   br label %keys
 keys:
-  %a.key = phi i64 [ %a.head, %head8 ], [ %a.tail, %tail8 ], [ %a.fours, %fours ], [ %a.ones, %ones ]
-  %b.key = phi i64 [ %b.head, %head8 ], [ %b.tail, %tail8 ], [ %b.fours, %fours ], [ %b.ones, %ones ]
+  %a.key = phi i64 [ %a.fours, %fours ], [ %a.ones, %ones ]
+  %b.key = phi i64 [ %b.fours, %fours ], [ %b.ones, %ones ]
   %keys.same = icmp eq i64 %a.key, %b.key
   br i1 %keys.same, label %equal, label %keys.differ
 keys.differ:
-  %key.below = icmp ult i64 %a.key, %b.key
+  %a.decisive = phi i64 [ %a.eights, %eights.differ ], [ %a.key, %keys ]
+  %b.decisive = phi i64 [ %b.eights, %eights.differ ], [ %b.key, %keys ]
+  %key.below = icmp ult i64 %a.decisive, %b.decisive
   %key.sign = select i1 %key.below, i64 -1, i64 1
   ret i64 %key.sign
 equal:
@@ -172,10 +198,15 @@ uneven:
   ret i64 %sign
 }
 
-; Fortran's comparison, in which the shorter string is padded with blanks.
+; Fortran's comparison, in which the shorter string is padded with blanks. The first test
+; repeats that of `order`, and LLVM merges the two, so the commonest lengths pass one branch.
 define internal i64 @linklens.compare(ptr %a, ptr %b, i64 %a.n, i64 %b.n) alwaysinline nounwind {
 entry:
   %common = call i64 @linklens.least(i64 %a.n, i64 %b.n)
+  %past16 = sub i64 %common, 16
+  %is.pair = icmp ule i64 %past16, 16
+  br i1 %is.pair, label %short, label %other, !prof !{!"branch_weights", i32 3, i32 2}
+other:
   %is.long = icmp ugt i64 %common, 128
   br i1 %is.long, label %long, label %short, !prof !{!"branch_weights", i32 1, i32 20}
 long:

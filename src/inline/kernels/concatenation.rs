@@ -6,9 +6,23 @@
 /// What neither order can do in place is gathered on the stack up to this size; the runtime has the rest.
 const BUFFER_BYTES: usize = 4096;
 
+/// With more sources than this, each move is a call to one shared function: in order, and out of it.
+const MAX_INLINE_MOVES: usize = 16;
+const MAX_INLINE_RARE_MOVES: usize = 3;
+
 /// Repeats some IR for each source, with `{k}` as its number and `{next}` as the one after.
 fn each(sources: impl Iterator<Item = usize>, lines: &str) -> String {
     sources.map(|k| lines.replace("{k}", &k.to_string()).replace("{next}", &(k + 1).to_string())).collect()
+}
+
+fn moves(sources: impl Iterator<Item = usize>, target: &str, is_inline: bool) -> String {
+    let kernel = if is_inline { "move" } else { "shared_move" };
+    let lines = format!(
+        "  %d{{k}} = getelementptr i8, ptr {target}, i64 %at{{k}}
+  call void @linklens.{kernel}(ptr %d{{k}}, ptr %s{{k}}, i64 %n{{k}})
+"
+    );
+    each(sources, &lines)
 }
 
 /// The inlined part. `width` is that of the routine's lengths. `%at{k}` is where source k goes, and `%n{k}` how much of it.
@@ -31,12 +45,7 @@ pub fn in_order(width: &str, count: usize) -> String {
   %any{next} = or i1 %any{k}, %is.lost{k}
 ",
     );
-    let moves = each(
-        0..count,
-        "  %d{k} = getelementptr i8, ptr %d, i64 %at{k}
-  call void @linklens.move(ptr %d{k}, ptr %s{k}, i64 %n{k})
-",
-    );
+    let moves = moves(0..count, "%d", count <= MAX_INLINE_MOVES);
     let choose = match count {
         1 => "  br label %forward\n".to_owned(),
         _ => format!(
@@ -76,14 +85,7 @@ pub fn out_of_order(width: &str, count: usize) -> String {
   %any{next} = or i1 %any{k}, %meets{k}
 ",
     );
-    let mover = if count <= 3 { "move" } else { "shared_move" };
-    let moves = each(
-        (0..count).rev(),
-        &"  %d{k} = getelementptr i8, ptr %target, i64 %at{k}
-  call void @linklens.{mover}(ptr %d{k}, ptr %s{k}, i64 %n{k})
-"
-        .replace("{mover}", mover),
-    );
+    let moves = moves((0..count).rev(), "%target", count <= MAX_INLINE_RARE_MOVES);
     let last = count - 1;
     let routine = if width == "wide" { "f90_str_copy_klen" } else { "f90_str_copy" };
     format!(

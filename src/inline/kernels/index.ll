@@ -2,11 +2,8 @@
 ; The inlined part is for words of up to eight bytes, and has few enough values to stay in registers.
 
 ; Bit k is set where the word's ends match at %at + k. Sixteen places must be left.
-define internal i32 @linklens.ends_match(ptr %s, i64 %at, ptr %word, i64 %w) alwaysinline nounwind {
-  %tail.at = sub i64 %w, 1
+define internal i32 @linklens.ends_match(ptr %s, i64 %at, i64 %tail.at, <16 x i8> %heads, <16 x i8> %tails) alwaysinline nounwind {
   %ends = getelementptr i8, ptr %s, i64 %tail.at
-  %heads = call <16 x i8> @linklens.spread_from(ptr %word, i64 0)
-  %tails = call <16 x i8> @linklens.spread_from(ptr %word, i64 %tail.at)
   %head.hits = call i32 @linklens.same_at(ptr %s, i64 %at, <16 x i8> %heads)
   %tail.hits = call i32 @linklens.same_at(ptr %ends, i64 %at, <16 x i8> %tails)
   %hits = and i32 %head.hits, %tail.hits
@@ -21,11 +18,8 @@ define internal <16 x i8> @linklens.spread_from(ptr %s, i64 %at) alwaysinline no
 }
 
 ; `ends_match` for a whole text with fewer than sixteen places.
-define internal i32 @linklens.few_ends_match(ptr %s, i64 %n, ptr %word, i64 %w) alwaysinline nounwind {
+define internal i32 @linklens.few_ends_match(ptr %s, i64 %n, i64 %tail.at, <16 x i8> %heads, <16 x i8> %tails) alwaysinline nounwind {
 entry:
-  %tail.at = sub i64 %w, 1
-  %heads = call <16 x i8> @linklens.spread_from(ptr %word, i64 0)
-  %tails = call <16 x i8> @linklens.spread_from(ptr %word, i64 %tail.at)
   %is.short = icmp ult i64 %n, 16
   br i1 %is.short, label %short, label %long
 short:
@@ -94,19 +88,22 @@ same:
 ; The search itself, for a word that is not empty and no longer than the text.
 define internal i64 @linklens.find(ptr %s, i64 %n, ptr %word, i64 %w, i1 %back, i1 %is.long) alwaysinline nounwind {
 entry:
+  %tail.at = sub i64 %w, 1
+  %heads = call <16 x i8> @linklens.spread_from(ptr %word, i64 0)
+  %tails = call <16 x i8> @linklens.spread_from(ptr %word, i64 %tail.at)
   %spare = sub i64 %n, %w
   %last = sub i64 %spare, 15
   %has.few = icmp slt i64 %last, 0
   br i1 %has.few, label %few, label %block
 few:
-  %few.hits = call i32 @linklens.few_ends_match(ptr %s, i64 %n, ptr %word, i64 %w)
+  %few.hits = call i32 @linklens.few_ends_match(ptr %s, i64 %n, i64 %tail.at, <16 x i8> %heads, <16 x i8> %tails)
   %few.miss = icmp eq i32 %few.hits, 0
   br i1 %few.miss, label %none, label %candidate
 block:
   %passed = phi i64 [ 0, %entry ], [ %next, %advance ]
   %mirrored = sub i64 %last, %passed
   %block.at = select i1 %back, i64 %mirrored, i64 %passed
-  %hits = call i32 @linklens.ends_match(ptr %s, i64 %block.at, ptr %word, i64 %w)
+  %hits = call i32 @linklens.ends_match(ptr %s, i64 %block.at, i64 %tail.at, <16 x i8> %heads, <16 x i8> %tails)
   %is.miss = icmp eq i32 %hits, 0
   br i1 %is.miss, label %miss, label %candidate
 candidate:
