@@ -20,6 +20,7 @@ const MAX_TO_ADDRESS: usize = 200;
 const MAX_TO_USE: usize = 1500;
 
 const DESCRIPTOR: &[u8] = b"{ ptr, i64, i32, i8, i8, i8, i8 }";
+const FIRST_FIELD: [&str; 6] = [",", "i32", "0", ",", "i32", "0"];
 
 /// These keep no pointer, and are done with their operands before anything is overwritten.
 const READERS: [&str; 5] = [
@@ -138,10 +139,8 @@ impl<'a> Temporaries<'a> {
                 b"load" if operand(2) == field && tokens.is(at + 1, "ptr") => return Some(at - 2),
                 b"store" if operand(0) == value => copy = operand(3),
                 b"call" if self.is_memcpy(at) && tokens.get(at + 8) == descriptor => copy = Some(tokens.get(at + 5)),
-                b"getelementptr" if operand(2) == copy => {
-                    if self.follows(after_type + 3, &[",", "i32", "0", ",", "i32", "0"]) {
-                        field = Some(tokens.get(at - 2));
-                    }
+                b"getelementptr" if operand(2) == copy && self.follows(after_type + 3, &FIRST_FIELD) => {
+                    field = Some(tokens.get(at - 2));
                 }
                 b"store" | b"call" | b"br" | b":" => return None,
                 _ => {}

@@ -62,7 +62,13 @@ fn compiles_and_links_in_one_command() {
 #[test]
 fn a_failed_compile_fails_as_the_compiler_does() {
     let files = [("bad.f90", "x = = 1\nend\n"), ("bad.o", "stale"), ("good.f90", MODULE)];
-    for arguments in ["-c bad.f90 good.f90", "bad.f90 -o app", "-c absent.f90", "-fno-such-flag -c good.f90"] {
+    for arguments in [
+        "-c bad.f90 good.f90",
+        "bad.f90 -o app",
+        "-c absent.f90",
+        "-fno-such-flag -c good.f90",
+        "-fcolor-diagnostics -MD -c good.f90",
+    ] {
         let (plain, ours) = (Build::new(files), Build::new(files));
         let expected = plain.shell(&format!("flang-new-19 {arguments}"));
         let done = ours.linklens(&format!("inline -q -- flang-new-19 {arguments}"));

@@ -54,11 +54,11 @@ impl<'a> Compile<'a> {
         let Ok(answer) = process::work(&asking, scratch.path()) else { return self.as_typed() };
         let plan = answer.stderr;
         let program = command.program.as_bstr();
-        if plan.contains_str("\nInstalledDir: ") && plan.contains_str(": error: ") {
+        if plan.contains_str("\nInstalledDir: ") && (!answer.status.success() || plan.contains_str(": error: ")) {
             // The driver refuses the command, and is about to say why.
             self.as_typed()
         } else if plan.contains_str("\"-fc1\"") {
-            match jobs::read(&plan).filter(|_| answer.status.success()) {
+            match jobs::read(&plan) {
                 Some(jobs) => jobs::run(self, &command, &plan, &jobs, scratch.path()),
                 None => self.give_up(&format!("cannot follow what {program} -### says")),
             }
