@@ -42,6 +42,8 @@ pub struct Temporary {
     entry: usize,
     /// The callee of the `memmove` that takes a borrowed result. It is nearly always short.
     mover: Option<Range<usize>>,
+    /// The `!tbaa` of the load that reads the result. It says "no variable", which a borrowed result belies.
+    alias_tag: Option<Range<usize>>,
 }
 
 impl Temporary {
@@ -60,7 +62,8 @@ impl Temporary {
         let free = format!("call void @{prefix}release(ptr {heap})");
         if self.is_borrowed {
             let mover = self.mover.map(|callee| (callee, format!("@{prefix}move_result")));
-            return [(self.call, call), (self.free, free)].into_iter().chain(mover).collect();
+            let alias_tag = self.alias_tag.map(|tag| (tag, String::new()));
+            return [(self.call, call), (self.free, free)].into_iter().chain(mover).chain(alias_tag).collect();
         }
         let buffer = format!("%{prefix}buffer.{}", self.call.start);
         let size = if release < 22 { "i64 -1, " } else { "" };
@@ -115,6 +118,7 @@ impl<'a> Temporaries<'a> {
         let entry = self.body.start + if tokens.is(self.body.start + 1, ":") { 2 } else { 0 };
         let mover = uses.first().map(|only| only - 6).filter(|&callee| tokens.is(callee, READERS[0]));
         Some(Temporary {
+            alias_tag: uses.first().and_then(|&only| self.alias_tag(self.byte_load(only)?)),
             mover: mover.map(|callee| tokens.span(callee..callee + 1)),
             is_borrowed,
             call: tokens.span(call.start..call.opener + 1),
@@ -188,7 +192,7 @@ impl<'a> Temporaries<'a> {
                     starts_joining || tokens.is(callee, "@_FortranATrim")
                 }
                 // Into the loop, out of its test, and back from its body.
-                b"br" if branches == 2 => return only_use < at && self.is_indexed_to_load(only_use),
+                b"br" if branches == 2 => return only_use < at && self.byte_load(only_use).is_some(),
                 b"br" => {
                     branches += 1;
                     is_appending && at < only_use
@@ -202,11 +206,17 @@ impl<'a> Temporaries<'a> {
         false
     }
 
-    /// Whether the operand at this token is the base of a `getelementptr` that only a load of one byte uses.
-    fn is_indexed_to_load(&self, base: usize) -> bool {
-        const BYTE: [&str; 5] = ["[", "1", "x", "i8", "]"];
-        let is_loaded = |at: usize| self.tokens.is(at - 8, "load") && self.follows(at - 7, &BYTE);
-        let places = self.mentions.get(self.tokens.get(base - 10)).map(Vec::as_slice);
-        self.tokens.is(base - 8, "getelementptr") && matches!(places, Some(&[_, at]) if is_loaded(at))
+    /// If this token is the base of a `getelementptr` that only a load of one byte uses, that load's operand.
+    fn byte_load(&self, base: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let place = tokens.is(base - 8, "getelementptr").then(|| tokens.get(base - 10))?;
+        let &[_, at] = &self.mentions.get(place)?[..] else { return None };
+        self.follows(at - 8, &["load", "[", "1", "x", "i8", "]"]).then_some(at)
+    }
+
+    /// The text `, !tbaa !7` among the pairs that follow an instruction's last operand.
+    fn alias_tag(&self, operand: usize) -> Option<Range<usize>> {
+        let mut commas = (operand + 1..).step_by(3).take_while(|&at| self.tokens.is(at, ","));
+        commas.find(|&at| self.tokens.is(at + 1, "!tbaa")).map(|at| self.tokens.span(at..at + 3))
     }
 }

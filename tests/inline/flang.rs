@@ -62,6 +62,20 @@ subroutine t(a)\ncharacter(80) a\ncall f(trim(adjustl(a)), adjustr(a))\nend\n";
     }
 }
 
+#[test]
+fn a_borrowed_result_is_not_said_to_be_apart_from_its_variable() {
+    let build = Build::new([("a.f90", "subroutine s(d, a, b)\ncharacter(*) d, a, b\nd = trim(b)//trim(a)\nend\n")]);
+    let compile = "flang-22 -O2 -g -S -emit-llvm -mllvm -opt-bisect-limit=0 a.f90";
+    let is_tagged = || {
+        let text = read(&build, "a.ll");
+        text.lines().find(|line| line.contains("load [1 x i8]")).unwrap().contains("!tbaa")
+    };
+    build.step(compile);
+    assert!(is_tagged());
+    inline(&build, &format!("-- {compile}"));
+    assert!(!is_tagged());
+}
+
 const ASSIGNMENTS: &str = "
 subroutine text(s, a)
   character(:), allocatable :: s
