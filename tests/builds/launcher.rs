@@ -33,13 +33,13 @@ fn as_the_compiler_it_leaves_configure_alone_and_speaks_of_automakes_variables()
         ("main.c", "int x(int, char **); int main(int count, char **words) { return x(count, words); }"),
     ]);
     build.step(&format!("autoreconf -i && ./configure CC='{LINKLENS} link -- gcc' && ! grep 'error\\[' config.log"));
-    let (failed, advice) = (build.shell("make"), "libx_la_LIBADD += -lm");
+    let (failed, advice) = (build.shell("make libx.la"), "libx_la_LIBADD += -lm");
     assert!(failed.stderr.contains(advice), "{failed}");
     // Under `run` as well, a link is still reported once.
-    assert_eq!(build.linklens("run -- make").stderr.matches("error[missing-library]").count(), 1);
+    assert_eq!(build.linklens("run -- make libx.la").stderr.matches("error[missing-library]").count(), 1);
     build.write("Makefile.am", format!("{rules}{advice}\n"));
     // The program has no variable to add to, and must name the library as libtool knows it.
-    let (failed, more) = (build.shell("make"), "my_app_LDADD = $(LDADD) libx.la");
+    let (failed, more) = (build.shell("make libx.la my-app"), "my_app_LDADD = $(LDADD) libx.la");
     assert!(failed.stderr.contains(more) && !failed.stderr.contains("LDFLAGS"), "{failed}");
     build.write("Makefile.am", format!("{rules}{advice}\n{more}\n"));
     build.step("make && ./my-app");
