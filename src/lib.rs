@@ -10,6 +10,7 @@ mod diagnose;
 mod draw;
 pub mod fuzzing;
 mod gcc_tree;
+mod inline;
 mod inspect;
 mod link;
 mod loader;

@@ -121,7 +121,7 @@ proptest! {
             }
         }
         let mut out = b"kept".to_vec();
-        let options = Options { parameters, verbose, types, beyond_gnu: true };
+        let options = Options { parameters, verbose, types, ..Options::default() };
         if Demangler::default().demangle_into(&symbol, options, &mut out) {
             prop_assert!(out.starts_with(b"kept") && out.len() <= 4 + MAX_OUTPUT);
         } else {

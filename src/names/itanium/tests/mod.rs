@@ -6,7 +6,8 @@ mod real_symbols;
 use super::{Demangler, Options};
 
 /// What `c++filt` does when given no flags.
-const CXXFILT: Options = Options { parameters: true, verbose: true, types: false, beyond_gnu: true };
+const CXXFILT: Options =
+    Options { parameters: true, verbose: true, types: false, beyond_gnu: true, max_output: super::limits::MAX_OUTPUT };
 
 fn demangle_with(symbol: &str, options: Options) -> Option<String> {
     let mut out = Vec::new();
