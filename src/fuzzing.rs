@@ -13,7 +13,7 @@ use crate::names::fortran::{scheme::Scheme, source_name::Hints};
 use crate::search::{pkg_config, sources};
 use crate::toolchain::command::Command;
 use crate::toolchain::{as_word, driver, joined, linker_options, messages, response_file, shell};
-use crate::{cli, gcc_tree, loader, names, watch};
+use crate::{cli, gcc_tree, inline, loader, names, watch};
 
 pub fn run(target: &str, data: &[u8]) {
     match target {
@@ -28,6 +28,7 @@ pub fn run(target: &str, data: &[u8]) {
             _ = messages::Messages::parse(data).lists_all_undefined();
             messages::before_link(data);
             driver::steps(data);
+            inline::compile::jobs::read(data);
         }
         "loader_cache" => {
             let header = [b"\x7fELF\x02\x01\x01".as_slice(), &[0; 11], &[62], &[0; 45]].concat();
@@ -35,6 +36,7 @@ pub fn run(target: &str, data: &[u8]) {
         }
         "pkg_config" => _ = pkg_config::Package::parse(Path::new("x.pc"), &data.to_str_lossy()),
         "source_text" => source_text(data),
+        "llvm_ir" => [None, Some(19), Some(22)].into_iter().for_each(|flang| _ = inline::rewrite(data, "x.ll", flang)),
         "project_file" => _ = watch::policy::parse_project_file(&data.to_str_lossy()),
         _ => panic!("there is no fuzz target `{target}`"),
     }

@@ -41,9 +41,11 @@ impl Dump {
     /// Empty text is a dump with no functions: GCC writes that for a file that defines none.
     pub fn read(mut text: Vec<u8>) -> Result<Self> {
         ensure!(text.len() <= MOST_BYTES, "the dump is larger than the limit of {} GiB", MOST_BYTES >> 30);
-        // Otherwise a CR is part of a string.
-        if text.lines_with_terminator().next().is_some_and(|line| line.ends_with(b"\r\n")) {
-            text = text.replace("\r\n", "\n");
+        // The first line shows how the file was saved. Any other CR is part of a string.
+        match text.find_byteset(b"\r\n").map(|end| &text[end..]) {
+            Some([b'\r', b'\n', ..]) => text = text.replace("\r\n", "\n"),
+            Some([b'\r', ..]) => text = text.replace("\r", "\n"),
+            _ => {}
         }
         let mut reader = Reader::new(&text);
         let stop = reader.read_graphs().err().map(|is_cut_off| Stop {

@@ -67,7 +67,9 @@ fn strings_that_look_like_a_dump_stay_strings() {
         b"last",
     ];
     assert_eq!(strings(&Dump::read(sample("strings-gcc15")).unwrap()), expected);
-    assert_eq!(strings(&Dump::read(sample("crlf-gcc12")).unwrap()), ["two\nlines"]);
+    for saved in [sample("crlf-gcc12"), bstr::ByteSlice::replace(&sample("crlf-gcc12")[..], "\r\n", "\r")] {
+        assert_eq!(strings(&Dump::read(saved).unwrap()), ["two\nlines"]);
+    }
 }
 
 #[test]

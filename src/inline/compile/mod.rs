@@ -3,7 +3,7 @@
 //! Whatever cannot be done that way is compiled as the user typed it, so a build that worked still does.
 
 mod classic;
-mod jobs;
+pub mod jobs;
 
 use std::io::ErrorKind;
 use std::path::Path;

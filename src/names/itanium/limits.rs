@@ -4,7 +4,8 @@
 pub const MAX_SYMBOL: usize = 1 << 20;
 /// Bytes in a symbol's demangled text.
 pub const MAX_OUTPUT: usize = 1 << 20;
-/// A diagnosis keeps thousands of names at once, where a filter holds one.
+/// A diagnosis keeps thousands of names at once, where a filter holds one. Past this it shows the
+/// symbol, which is the easier to read by then.
 pub const MAX_KEPT: usize = 1 << 16;
 /// Levels of recursion in the parser or the printer. It keeps both inside a 2 MiB stack.
 pub const MAX_DEPTH: u32 = 512;

@@ -1,6 +1,7 @@
 //! Compares the demangler with the real `c++filt` on the symbols of installed libraries.
 
 use super::CXXFILT;
+use crate::names::itanium::limits::MAX_KEPT;
 use crate::names::itanium::{Demangler, Entity, Options};
 use std::collections::BTreeSet;
 use std::io::{Seek, Write};
@@ -68,7 +69,10 @@ fn llvm_matches_cxxfilt_and_every_symbol_is_an_entity() {
     assert!(archives.iter().any(|path| path.ends_with("libLLVMCore.a")), "this test needs the package llvm-19-dev");
     let symbols = symbols(&archives);
     compare(&symbols, &[], CXXFILT);
-    for symbol in symbols.iter().chain(&*LIBSTDCXX) {
-        assert!(Entity::parse(symbol.as_bytes()).is_some(), "{symbol}");
+    for symbol in symbols.iter().chain(&*LIBSTDCXX).filter(|it| Entity::parse(it.as_bytes()).is_none()) {
+        // Some of Flang's names are too long to keep, and a diagnosis shows those mangled.
+        let mut name = Vec::new();
+        Demangler::default().demangle_into(symbol.as_bytes(), Options::default(), &mut name);
+        assert!(name.len() > MAX_KEPT, "{symbol}");
     }
 }
