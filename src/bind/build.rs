@@ -1,0 +1,147 @@
+//! Compiles the shim and links the shared library. What the compiler refuses is taken out of the
+//! plan, so that the shim that the user gets is one that has compiled.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use bstr::BString;
+use object::{Object, ObjectSymbol};
+
+use super::compiler::{Compiler, Flags, Refusal, absolute};
+use super::input::Library;
+use super::plan::{Action, Callee, Part, Plan};
+use super::{Workshop, shim};
+use crate::text::listed;
+use crate::toolchain::{as_path, as_word, joined};
+
+const SHIM_OBJECT: &str = "linklens_shim.o";
+
+/// Fails if the compiler cannot use the module in this file.
+pub fn try_module(compiler: &Compiler, flags: &Flags, folder: &Path, file: &Path) -> Result<()> {
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    ensure!(crate::fortran_mod::is_name(&name), "a module file must keep its module's name");
+    fs::write(folder.join("linklens_try.f90"), format!("subroutine linklens_try\nuse {name}\nend\n"))?;
+    let arguments = [flags.for_generated_code(), vec!["-fsyntax-only".into(), "linklens_try.f90".into()]];
+    compiler.run(folder, &arguments.concat()).map(drop)
+}
+
+pub fn compile_shim(plan: &mut Plan, workshop: &Workshop) -> Result<()> {
+    while let Some((shim, said)) = refusal(plan, workshop)? {
+        let mut blamed = shim.blame(&said);
+        if blamed.is_empty() {
+            blamed.push(bisect(plan, shim.parts(), said, workshop)?);
+        }
+        let compiler = workshop.vendor;
+        plan.withdraw(blamed.into_iter().map(|(part, said)| (part, format!("{compiler} cannot compile its shim: {said}"))));
+    }
+    Ok(())
+}
+
+/// Compiles the shim. If that fails, gives the shim and the compiler's words.
+fn refusal(plan: &Plan, workshop: &Workshop) -> Result<Option<(shim::Shim, String)>> {
+    let Some(shim) = shim::write(plan) else { return Ok(None) };
+    let name = shim::file_name(&plan.name);
+    fs::write(workshop.folder.join(&name), &shim.text)?;
+    // Some refusals come only with the making of code, so checking the syntax is not enough.
+    let code = if workshop.builds { workshop.code_flags() } else { vec!["-O0".into()] };
+    let here = joined(&[b"-I", &absolute(b".")]);
+    let rest = vec![here, "-w".into(), "-c".into(), "-o".into(), SHIM_OBJECT.into(), name.into()];
+    match workshop.compiler()?.run(&workshop.folder, &[workshop.flags.for_generated_code(), code, rest].concat()) {
+        Ok(_) => Ok(None),
+        Err(error) => Ok(Some((shim, error.downcast::<Refusal>()?.0))),
+    }
+}
+
+/// Finds the first part that the compiler refuses, when it crashes or names no line.
+fn bisect(plan: &Plan, parts: Vec<Part>, mut said: String, workshop: &Workshop) -> Result<(Part, String)> {
+    let refusal_of_first = |count: usize| {
+        let mut smaller = plan.clone();
+        smaller.withdraw(parts[count..].iter().map(|part| (*part, String::new())));
+        refusal(&smaller, workshop).map(|refusal| refusal.map(|(_, said)| said))
+    };
+    let (mut passes, mut fails) = (0, parts.len());
+    while fails - passes > 1 {
+        let middle = passes.midpoint(fails);
+        match refusal_of_first(middle)? {
+            Some(words) => (fails, said) = (middle, words),
+            None => passes = middle,
+        }
+    }
+    // If even the smallest module fails, the fault lies with the flags or the machine.
+    fs::write(workshop.folder.join("linklens_try.f90"), "module linklens_try\nuse iso_c_binding\nend module\n")?;
+    let arguments = [workshop.flags.for_generated_code(), vec!["-c".into(), "linklens_try.f90".into()]].concat();
+    workshop.compiler()?.run(&workshop.folder, &arguments).context("the compiler does not work with these flags")?;
+    Ok((parts[fails - 1], shim::first_error(&said)))
+}
+
+/// Links the shared library, and gives its bytes.
+pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+    workshop.compiler()?;
+    let (mut bytes, mut missing) = link_once(plan, library, workshop)?;
+    // A module may declare a procedure that the library's user is to write, or that was never written.
+    let mut is_only_declared = Vec::new();
+    for (id, routine) in plan.live_routines() {
+        if let (Action::Call(Callee::Named(_)), Some(symbol)) = (&routine.action, &routine.target)
+            && missing.contains(symbol)
+            && !library.sources.is_empty()
+        {
+            is_only_declared.push((Part::Routine(id), "it is declared, but no source or library defines it".to_owned()));
+        }
+    }
+    if !is_only_declared.is_empty() {
+        plan.withdraw(is_only_declared);
+        compile_shim(plan, workshop)?;
+        (bytes, missing) = link_once(plan, library, workshop)?;
+    }
+    if !missing.is_empty() {
+        let (name, symbols) = (&plan.name, listed(&missing, 4));
+        warnings.push(format!("lib{name}.so needs {symbols}, which nothing defines; name the missing libraries after --"));
+    }
+    Ok(bytes)
+}
+
+/// The flags that link the user's libraries in, and let the loader find them again.
+pub fn library_flags(flags: &Flags) -> Vec<BString> {
+    let mut folders = Vec::new();
+    for word in &flags.link {
+        let is_shared = !word.starts_with(b"-") && word.to_string().contains(".so");
+        let folder = if is_shared { as_path(word).parent().map(as_word) } else { word.strip_prefix(b"-L").map(Into::into) };
+        folders.extend(folder.filter(|folder| !folders.contains(folder)));
+    }
+    let run_paths = folders.iter().flat_map(|folder: &BString| run_path(folder));
+    // A procedure that is called directly is named by nothing in the link, yet its library is needed.
+    let keep = (!flags.link.is_empty()).then(|| "-Wl,--no-as-needed".into());
+    keep.into_iter().chain(flags.link.iter().cloned()).chain(run_paths).collect()
+}
+
+pub fn run_path(folder: &[u8]) -> Vec<BString> {
+    if folder.contains(&b',') {
+        vec!["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), folder.into()]
+    } else {
+        vec![joined(&[b"-Wl,-rpath,", folder])]
+    }
+}
+
+fn link_once(plan: &Plan, library: &Library, workshop: &Workshop) -> Result<(Vec<u8>, BTreeSet<String>)> {
+    let name = format!("lib{}.so", plan.name);
+    let mut listed_words: Vec<String> = library.objects.iter().map(ToString::to_string).collect();
+    listed_words.extend(shim::write(plan).map(|_| SHIM_OBJECT.to_owned()));
+    // These pull the directly called procedures out of archives.
+    listed_words.extend(plan.live_routines().filter_map(|(_, routine)| Some(format!("-Wl,-u,{}", routine.symbol.as_ref()?))));
+    fs::write(workshop.folder.join("linklens_link"), listed_words.join("\n"))?;
+    let output = "linklens_library";
+    let own = ["-shared", "-o", output, &format!("-Wl,-soname,{name}"), "@linklens_link"].map(BString::from);
+    let warn = ["-Wl,-z,defs", "-Wl,--warn-unresolved-symbols", "-Wl,--no-demangle"].map(BString::from);
+    let arguments = [&workshop.flags.for_generated_code()[..], &workshop.code_flags(), &own, &warn, &library_flags(&workshop.flags)];
+    let (_, said) = (workshop.compiler()?.run(&workshop.folder, &arguments.concat())).with_context(|| format!("cannot link {name}"))?;
+    let bytes = fs::read(workshop.folder.join(output))?;
+    let words: BTreeSet<&str> = (said.lines().filter(|line| line.contains("undefined")))
+        .flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "`'".contains(c)).find(|word| !word.is_empty()))
+        .collect();
+    let file = object::File::parse(&*bytes).with_context(|| format!("cannot read {name}"))?;
+    let undefined = file.dynamic_symbols().filter(ObjectSymbol::is_undefined).filter_map(|symbol| symbol.name().ok());
+    let missing = undefined.filter(|symbol| words.contains(symbol)).map(Into::into).collect();
+    Ok((bytes, missing))
+}

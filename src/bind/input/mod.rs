@@ -1,0 +1,176 @@
+//! Learns what a library offers, from its sources or its module files.
+
+mod calls;
+mod externals;
+mod locals;
+mod source;
+mod statements;
+mod units;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use bstr::BString;
+use rayon::prelude::*;
+
+use super::Workshop;
+use crate::fortran_mod::{Common, Entity, Id, Module, Procedure};
+use crate::text::listed;
+use locals::Locals;
+use source::{Source, refused};
+use units::Kind;
+
+#[derive(Default)]
+pub struct Library {
+    /// The modules to bind, by name.
+    pub modules: Vec<Module>,
+    /// Those given as module files. What they pass on from modules that were not given is bound too.
+    pub installed: BTreeSet<String>,
+    /// The other modules that define the types in use.
+    pub dependencies: Vec<Module>,
+    pub externals: Vec<Arc<Procedure>>,
+    /// Those declared in procedures, each time that they are.
+    pub commons: Vec<Common>,
+    pub inferred: BTreeMap<calls::Dummy, Arc<Procedure>>,
+    /// External procedures whose interface is not known, with the reason.
+    pub unread: Vec<(String, String)>,
+    /// The sources that make up the library, in an order in which they compile.
+    pub sources: Vec<PathBuf>,
+    /// With `--build`, their objects.
+    pub objects: Vec<BString>,
+}
+
+pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) -> Result<Library> {
+    let mut library = Library::default();
+    let mut sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
+    sources.retain(|source| !source.is_only_program());
+    let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
+    for wave in waves(&sources)? {
+        let objects = in_order(wave.par_iter().map(|&at| compile(&sources[at], at, workshop)).collect())?;
+        library.objects.extend(objects.into_iter().flatten());
+        library.sources.extend(wave.iter().map(|&at| sources[at].path.clone()));
+    }
+
+    let mut loader = workshop.loader();
+    for unit in sources.iter().flat_map(|source| source.units(Kind::Module)) {
+        library.modules.push(loader.read(&workshop.folder.join(format!("{}.mod", unit.name)))?);
+    }
+    for path in module_files {
+        let module = loader.read(path)?;
+        if !ours.contains(module.name.as_str()) && library.installed.insert(module.name.clone()) {
+            library.modules.push(module);
+        }
+    }
+    library.modules.sort_by(|a, b| a.name.cmp(&b.name));
+
+    let found = sources.par_iter().enumerate().map(|(at, source)| externals::read(source, at, workshop));
+    let (externals, unread): (Vec<_>, Vec<_>) = in_order(found.collect())?.into_iter().unzip();
+    library.read_bodies(&sources, &externals, workshop);
+    (library.externals, library.unread) = (externals.concat(), unread.concat());
+    library.externals.sort_by(|a, b| a.id.cmp(&b.id));
+    library.externals.dedup_by(|a, b| a.id == b.id);
+
+    let mut wanted: BTreeSet<String> = sources.iter().flat_map(|source| source.outline.needs.iter().cloned()).collect();
+    wanted.extend(library.modules.iter().flat_map(|module| module.types.keys()).map(|id| id.module.clone()));
+    wanted.retain(|name| !library.modules.iter().any(|module| module.name == *name));
+    // One that cannot be read costs only the procedures that need its types.
+    library.dependencies = wanted.iter().filter_map(|name| loader.read(&loader.find(name)?).ok()).collect();
+    Ok(library)
+}
+
+/// The first error by the order of the files, not by which thread was quickest.
+fn in_order<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    results.into_iter().collect()
+}
+
+/// Groups of sources that need only the groups before them.
+fn waves(sources: &[Source]) -> Result<Vec<Vec<usize>>> {
+    let mut providers = BTreeMap::new();
+    for (at, source) in sources.iter().enumerate() {
+        for name in source.provides() {
+            if let Some(other) = providers.insert(name, at).filter(|&other| other != at) {
+                bail!("module `{name}` is defined in both {} and {}", sources[other].path.display(), source.path.display());
+            }
+        }
+    }
+    let (mut waves, mut waiting) = (Vec::new(), BTreeSet::from_iter(0..sources.len()));
+    while !waiting.is_empty() {
+        let is_ready = |at: &usize| {
+            let mut needed = sources[*at].outline.needs.iter().filter_map(|name| providers.get(name.as_str()));
+            needed.all(|provider| provider == at || !waiting.contains(provider))
+        };
+        let wave: Vec<usize> = waiting.iter().copied().filter(is_ready).collect();
+        if wave.is_empty() {
+            let names = waiting.iter().map(|&at| sources[at].path.display());
+            bail!("modules use each other in a circle, among {}", listed(names, 6));
+        }
+        wave.iter().for_each(|at| _ = waiting.remove(at));
+        waves.push(wave);
+    }
+    Ok(waves)
+}
+
+/// Makes a source's module files, and with `--build` its object.
+fn compile(source: &Source, number: usize, workshop: &Workshop) -> Result<Option<BString>> {
+    let object = workshop.builds.then(|| BString::from(format!("linklens_{number}.o")));
+    let action = match &object {
+        Some(object) => [workshop.code_flags(), vec!["-c".into(), "-o".into(), object.clone()]].concat(),
+        // External procedures are compiled when they are wrapped.
+        None if source.outline.units.iter().all(|unit| unit.kind == Kind::Procedure) => return Ok(None),
+        None => vec!["-fsyntax-only".into()],
+    };
+    let arguments = [&workshop.flags.compile[..], &action, &workshop.source_words(&source.path)].concat();
+    workshop.compiler()?.run(&workshop.folder, &arguments).with_context(|| refused(&source.path))?;
+    Ok(object)
+}
+
+impl Library {
+    /// Finds the COMMON blocks of procedures, and how they call their `external` arguments.
+    fn read_bodies(&mut self, sources: &[Source], externals: &[Vec<Arc<Procedure>>], workshop: &Workshop) {
+        let mut procedures: Vec<&Arc<Procedure>> = externals.iter().flatten().collect();
+        for module in &self.modules {
+            for (_, entity) in &module.exports {
+                match entity {
+                    Entity::Procedure(procedure) => procedures.push(procedure),
+                    Entity::Generic(specifics) => procedures.extend(specifics),
+                    _ => {}
+                }
+            }
+            procedures.extend(module.types.values().flat_map(|ty| &ty.bindings).map(|binding| &binding.procedure));
+        }
+        procedures.retain(|procedure| calls::implicit_dummies(procedure).next().is_some());
+        let procedures: BTreeMap<&Id, &Procedure> = procedures.iter().map(|procedure| (&procedure.id, &***procedure)).collect();
+        let procedure_of = |body: &units::Body| procedures.get(&Id::new(&body.module, &body.name)).filter(|_| body.host.is_none());
+        // A module's own blocks are in its module file.
+        let commons_of = |body: &units::Body| {
+            if body.is_in_program || (body.name == body.module && !body.name.is_empty()) { Vec::new() } else { body.commons() }
+        };
+        let read = |source: &Source| {
+            let is_needed = source.outline.bodies.iter().any(|body| procedure_of(body).is_some() || !commons_of(body).is_empty());
+            is_needed.then(|| Locals::read(source, workshop).ok()).flatten().unwrap_or_default()
+        };
+        let all_locals: Vec<Locals> = sources.par_iter().map(read).collect();
+
+        let mut callers = Vec::new();
+        for (source, locals) in sources.iter().zip(&all_locals) {
+            let bodies = &source.outline.bodies;
+            for (at, body) in bodies.iter().enumerate() {
+                if let Some(procedure) = procedure_of(body) {
+                    let inner = bodies[at + 1..].iter().take_while(|inner| inner.host == Some(at));
+                    callers.push(calls::Caller { procedure, bodies: [body].into_iter().chain(inner).collect(), locals });
+                }
+                for (name, members) in commons_of(body) {
+                    let is_bound = |text: &String| text.starts_with("bind(c") && text.contains(&format!("/{name}/"));
+                    let label = body.statements.iter().find(|text| is_bound(text));
+                    // The text of a label is not kept, and an empty one stands for "not known".
+                    let label = label.map(|text| if text.contains("name=") { String::new() } else { name.clone() });
+                    let member = |member: &String| locals.get(&body.name, member).cloned().unwrap_or_default();
+                    self.commons.push(Common { name, label, members: members.iter().map(member).collect() });
+                }
+            }
+        }
+        self.inferred = calls::infer(&callers);
+    }
+}

@@ -1,0 +1,121 @@
+//! One source file, as the compiler will see it: preprocessed, and with its INCLUDE lines filled in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use bstr::{BString, ByteSlice};
+
+use super::statements::{self, Form};
+use super::units::{self, Kind, Outline, Unit};
+use crate::bind::Workshop;
+use crate::bind::compiler::absolute;
+use crate::fortran_mod::Vendor;
+use crate::toolchain::{as_word, joined};
+
+const MOST_INCLUDE_DEPTH: usize = 50;
+const MOST_LINES: usize = 20_000_000;
+
+pub struct Source {
+    pub path: PathBuf,
+    pub form: Form,
+    /// Kept only if there is an external procedure to wrap.
+    lines: Vec<Vec<u8>>,
+    pub outline: Outline,
+}
+
+impl Source {
+    pub fn read(path: &Path, workshop: &Workshop) -> Result<Self> {
+        let flags = &workshop.flags;
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        let is_fixed = match flags.compile.iter().rfind(|flag| *flag == "-ffixed-form" || *flag == "-ffree-form") {
+            Some(flag) => flag == "-ffixed-form",
+            None => ["f", "for", "ftn", "fpp", "f77"].contains(&&*extension.to_ascii_lowercase()),
+        };
+        let width = flags.last("-ffixed-line-length").map_or(72, |width| {
+            width.trim_start_matches(['-', '=']).parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX)
+        });
+        let form = if is_fixed { Form::Fixed(width) } else { Form::Free };
+
+        let mut text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(!text.contains(&0), "{}: it holds zero bytes; if it is UTF-16, save it as UTF-8", path.display());
+        let compiler = workshop.compiler()?;
+        let is_asked_for = flags.has("-cpp") || extension.starts_with('F') || extension == "fpp";
+        // Flang obeys directives in every file.
+        let is_obeyed = compiler.vendor == Vendor::Flang && text.lines().any(|line| line.starts_with(b"#"));
+        if (is_asked_for && !flags.has("-nocpp")) || is_obeyed {
+            let arguments = [&flags.for_reading()[..], &["-E".into(), "-P".into()], &workshop.source_words(path)];
+            (text, _) = compiler.run(&workshop.folder, &arguments.concat()).with_context(|| refused(path))?;
+        }
+        let folders = [vec![path.parent().unwrap_or(path).to_owned()], flags.include_folders(), vec![".".into()]];
+        let mut lines = Vec::new();
+        include(&text, form, &folders.concat(), 0, &mut lines).with_context(|| path.display().to_string())?;
+        let outline = units::outline(statements::cut(&lines, form));
+        if !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
+            lines = Vec::new();
+        }
+        Ok(Self { path: path.to_owned(), form, lines, outline })
+    }
+
+    pub fn units(&self, kind: Kind) -> impl Iterator<Item = &Unit> {
+        self.outline.units.iter().filter(move |unit| unit.kind == kind)
+    }
+
+    /// The modules and submodules that it defines.
+    pub fn provides(&self) -> impl Iterator<Item = &str> {
+        self.units(Kind::Module).chain(self.units(Kind::Submodule)).map(|unit| unit.name.as_str())
+    }
+
+    /// A file with only a main program is no part of a library.
+    pub fn is_only_program(&self) -> bool {
+        !self.outline.units.is_empty() && self.outline.units.iter().all(|unit| unit.kind == Kind::Program)
+    }
+
+    /// An external procedure inside a module, whose module file then gives its interface.
+    pub fn wrapped(&self, unit: &Unit, module: &str) -> Vec<u8> {
+        let body = self.lines[unit.lines.clone()].join(&b'\n');
+        [format!("      module {module}\n      contains\n").as_bytes(), &body, b"\n      end module\n"].concat()
+    }
+}
+
+pub fn refused(path: &Path) -> String {
+    format!("{} does not compile", path.display())
+}
+
+impl Workshop {
+    /// The words that name a source. Its includes may lie in the user's folder, which is not the compiler's.
+    pub fn source_words(&self, path: &Path) -> Vec<BString> {
+        let is_unknown_to_driver = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("f77"));
+        let language: &[&str] = if is_unknown_to_driver { &["-ffixed-form", "-xf95"] } else { &[] };
+        let language = language.iter().map(|word| BString::from(*word));
+        language.chain([joined(&[b"-I", &absolute(b".")]), absolute(&as_word(path))]).collect()
+    }
+}
+
+fn include(text: &[u8], form: Form, folders: &[PathBuf], depth: usize, lines: &mut Vec<Vec<u8>>) -> Result<()> {
+    if depth > MOST_INCLUDE_DEPTH {
+        bail!("its INCLUDE lines nest more than {MOST_INCLUDE_DEPTH} deep");
+    }
+    for line in text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines() {
+        ensure!(lines.len() < MOST_LINES, "it has more than {MOST_LINES} lines");
+        // A file that is not found may be one of the compiler's own.
+        let found = included_name(line, form).and_then(|name| {
+            folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()).and_then(|path| fs::read(path).ok())
+        });
+        match found {
+            Some(text) => include(&text, form, folders, depth + 1, lines)?,
+            None => lines.push(line.to_vec()),
+        }
+    }
+    Ok(())
+}
+
+fn included_name(line: &[u8], form: Form) -> Option<&Path> {
+    let (keyword, rest) = line.trim_ascii_start().split_at_checked("include".len())?;
+    let is_continuation = form != Form::Free && line.starts_with(b"     ") && line.get(5) != Some(&b' ');
+    if !keyword.eq_ignore_ascii_case(b"include") || is_continuation {
+        return None;
+    }
+    let (quote, rest) = rest.trim_ascii_start().split_first().filter(|(quote, _)| b"'\"".contains(quote))?;
+    Some(crate::toolchain::as_path(&rest[..rest.find_byte(*quote)?]))
+}
