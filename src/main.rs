@@ -3,11 +3,13 @@
 
 mod abi;
 mod binary;
+mod bind;
 mod cli;
 mod diagnose;
 mod draw;
 #[cfg(test)]
 mod fuzzing;
+mod fortran_mod;
 mod gcc_tree;
 mod inline;
 mod inspect;

@@ -169,8 +169,13 @@ impl Compiler {
         Ok(steps.map(|words| words.into_iter().map(Into::into).collect()).collect())
     }
 
-    /// Flang's own ISO_Fortran_binding.h, which no C compiler finds by itself.
-    pub fn flang_header(&self) -> Option<PathBuf> {
+    /// Its own ISO_Fortran_binding.h, which a C compiler need not find by itself.
+    pub fn descriptor_header(&self) -> Option<PathBuf> {
+        if self.vendor == Vendor::Gfortran {
+            let question = ["-print-file-name=include/ISO_Fortran_binding.h".into()];
+            let answer = process::ask(&[&self.program[..], &question].concat()).ok()?;
+            return Some(as_path(answer.stdout.trim())).filter(|path| path.is_absolute())?.canonicalize().ok();
+        }
         let programs = self.banner.lines().find_map(|line| line.strip_prefix("InstalledDir: "))?;
         Some(Path::new(programs).parent()?.join("include/flang/ISO_Fortran_binding.h")).filter(|path| path.is_file())
     }

@@ -13,8 +13,10 @@ mod layout;
 mod names;
 mod plan;
 mod python;
+mod recipe;
 mod report;
 mod shim;
+mod spell;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -110,13 +112,15 @@ pub fn run(request: &Request) -> Result<Outcome> {
         (format!("{name}.py"), python::write(&plan).into_bytes()),
         (format!("{name}.json"), report::json(&plan).into_bytes()),
     ];
-    files.extend(shim::write(&plan).map(|shim| (shim::file_name(name), shim.text.into_bytes())));
+    let shim = shim::write(&plan);
+    let has_shim = shim.is_some();
+    files.extend(shim.map(|shim| (shim::file_name(name), shim.text.into_bytes())));
     files.extend(shared_library.map(|bytes| (format!("lib{name}.so"), bytes)));
-    let recipe = report::Recipe::new(request, &plan, &library, &workshop);
-    files.extend(recipe.list_of_sources());
+    let recipe = recipe::write(request, &library, &workshop, has_shim);
+    files.extend(recipe.sources);
     deliver(request, &files, &mut warnings)?;
     let written: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
-    Ok(Outcome { summary: report::summary(&plan, request.folder, &written) + &recipe.text(), warnings })
+    Ok(Outcome { summary: report::summary(&plan, request.folder, &written) + &recipe.text, warnings })
 }
 
 fn sort_inputs(request: &Request) -> Result<Inputs> {

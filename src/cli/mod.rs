@@ -1,5 +1,6 @@
 //! The command line: arguments in, output and an exit status out.
 
+mod bind;
 mod check;
 mod explain;
 mod inline;
@@ -48,6 +49,8 @@ enum Action {
     Tree(tree::Arguments),
     /// Inline the string calls of Fortran's runtime, in LLVM IR or within a compile
     Inline(inline::Arguments),
+    /// Write C, C++ and Python bindings for a Fortran library
+    Bind(bind::Arguments),
     /// Print a script that completes linklens's arguments in a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -88,6 +91,7 @@ pub fn act(arguments: Arguments) -> anyhow::Result<u8> {
         Action::Survey(action) => survey::run(&action),
         Action::Completions { shell } => manual::completions(shell, Arguments::command()),
         Action::Man { output } => manual::man(output.as_deref(), Arguments::command()),
+        Action::Bind(arguments) => bind::run(&arguments),
         Action::Check(arguments) => check::run(&arguments),
         Action::Explain(arguments) => explain::run(&arguments),
     }

@@ -46,6 +46,11 @@ impl ModuleFile {
         read().with_context(|| path.display().to_string())
     }
 
+    /// Only what tells its format.
+    pub fn without_body(&self) -> Self {
+        Self { vendor: self.vendor, version: self.version.clone(), name: self.name.clone(), body: String::new() }
+    }
+
     fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
         let unpacked;
         let bytes = if bytes.starts_with(&[0x1f, 0x8b]) {

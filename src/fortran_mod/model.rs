@@ -43,6 +43,8 @@ pub struct Module {
     /// Every type that the exports lead to, private ones too.
     pub types: BTreeMap<Id, Arc<DerivedType>>,
     pub commons: Vec<Common>,
+    /// Every binding label that it mentions, those of private entities too.
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +84,8 @@ pub enum Type {
     CFunctionPointer,
     /// `type(*)`
     Assumed,
+    /// `class(*)`
+    Unlimited,
     Procedure(Arc<Procedure>),
     /// The `*` of an alternate return.
     Label,

@@ -36,6 +36,8 @@ pub struct Library {
     pub inferred: BTreeMap<calls::Dummy, Arc<Procedure>>,
     /// External procedures whose interface is not known, with the reason.
     pub unread: Vec<(String, String)>,
+    /// Every binding label in the sources.
+    pub labels: Vec<String>,
     /// The sources that make up the library, in an order in which they compile.
     pub sources: Vec<PathBuf>,
     /// With `--build`, their objects.
@@ -46,6 +48,7 @@ pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) 
     let mut library = Library::default();
     let mut sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
     sources.retain(|source| !source.is_only_program());
+    library.labels = sources.iter().flat_map(|source| source.labels.iter().cloned()).collect();
     let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
     for wave in waves(&sources)? {
         let objects = in_order(wave.par_iter().map(|&at| compile(&sources[at], at, workshop)).collect())?;

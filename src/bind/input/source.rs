@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
+use regex::bytes::Regex;
 
 use super::statements::{self, Form};
 use super::units::{self, Kind, Outline, Unit};
@@ -22,6 +24,7 @@ pub struct Source {
     /// Kept only if there is an external procedure to wrap.
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
+    pub labels: Vec<String>,
 }
 
 impl Source {
@@ -51,10 +54,11 @@ impl Source {
         let mut lines = Vec::new();
         include(&text, form, &folders.concat(), 0, &mut lines).with_context(|| path.display().to_string())?;
         let outline = units::outline(statements::cut(&lines, form));
+        let labels = labels(&lines.join(&b' '));
         if !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
             lines = Vec::new();
         }
-        Ok(Self { path: path.to_owned(), form, lines, outline })
+        Ok(Self { path: path.to_owned(), form, lines, outline, labels })
     }
 
     pub fn units(&self, kind: Kind) -> impl Iterator<Item = &Unit> {
@@ -76,6 +80,14 @@ impl Source {
         let body = self.lines[unit.lines.clone()].join(&b'\n');
         [format!("      module {module}\n      contains\n").as_bytes(), &body, b"\n      end module\n"].concat()
     }
+}
+
+/// The labels that are spelt out. One too many does no harm: the shim only avoids them.
+fn labels(text: &[u8]) -> Vec<String> {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)bind[\s&]*\([\s&]*c[\s&]*,[\s&]*name[\s&]*=[\s&]*["']\s*([\w$]+)"#).unwrap()
+    });
+    LABEL.captures_iter(text).map(|found| found[1].to_str_lossy().into_owned()).collect()
 }
 
 pub fn refused(path: &Path) -> String {

@@ -114,6 +114,7 @@ impl Scope {
 
     pub fn module(self) -> Module {
         let mut exports = Vec::new();
+        let labels = self.names.values().filter_map(|meaning| meaning.procedure.as_ref()?.label.clone()).collect();
         for (name, meaning) in self.names {
             if self.private.contains(&name) || generic_name(&name).is_none() {
                 continue;
@@ -126,7 +127,7 @@ impl Scope {
             ];
             exports.extend(entities.into_iter().flatten().map(|entity| (name.clone(), entity)));
         }
-        Module { name: self.name, exports, types: self.types, commons: self.commons }
+        Module { name: self.name, exports, types: self.types, commons: self.commons, labels }
     }
 }
 
@@ -270,7 +271,7 @@ impl Reader<'_> {
         let (keyword, inner, _) = applied(text);
         Some(match (keyword, inner?) {
             ("type", "*") => Type::Assumed,
-            ("class", "*") => Type::Other("class(*)"),
+            ("class", "*") => Type::Unlimited,
             ("type" | "class", name) if !is_label(name) => Type::Other("of a parameterised type"),
             ("type" | "class", name) => match self.named_type(name, frame) {
                 Type::Derived(id) if keyword == "class" => Type::Class(id),

@@ -102,6 +102,7 @@ pub fn read(name: &str, text: &str) -> Result<Module> {
             }
         }
     }
+    module.labels = numbers.iter().filter_map(|number| reader.symbols[number].label()).collect();
     module.commons = commons.items().iter().map(|common| reader.common(common)).collect::<Result<_>>()?;
     Ok(module)
 }
@@ -141,7 +142,7 @@ impl<'a> Reader<'a> {
         let symbol = self.symbol(number)?;
         let has = |keyword| symbol.attributes.has(keyword);
         let is_of_compiler = !(is_name(symbol.module) || symbol.module.is_empty())
-            || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features"].contains(&symbol.module);
+            || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features", "omp_lib", "omp_lib_kinds"].contains(&symbol.module);
         if is_of_compiler || !is_name(symbol.name) || has("INTRINSIC") || has("ARTIFICIAL") {
             return Ok(None);
         }
@@ -261,7 +262,7 @@ impl<'a> Reader<'a> {
                 (container, None)
             };
             let is_unlimited = declared.attributes.has("UNLIMITED_POLY");
-            variable.ty = if is_unlimited { Type::Other("class(*)") } else { Type::Class(type_id(declared)) };
+            variable.ty = if is_unlimited { Type::Unlimited } else { Type::Class(type_id(declared)) };
             if let Some(data) = data {
                 variable.shape = self.shape(data.at(3));
                 variable.is_pointer = data.at(6).has("CLASS_POINTER");

@@ -1,0 +1,268 @@
+//! Writes `LIB.hpp`, which is inline C++17 over `LIB.h`.
+
+mod callback;
+mod function;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::c::{self, types::Types};
+use super::layout::WRITTEN_BY;
+use super::names::Namer;
+use super::plan::{CALLBACK_SLOTS, Datum, Form, Member, Members, Plan};
+use crate::fortran_mod::Constant;
+use function::{Function, Role};
+
+const OPERATORS: [(&str, &str); 13] = [
+    ("+", "+"),
+    ("-", "-"),
+    ("*", "*"),
+    ("/", "/"),
+    ("==", "=="),
+    ("/=", "!="),
+    ("<", "<"),
+    ("<=", "<="),
+    (">", ">"),
+    (">=", ">="),
+    (".and.", "&&"),
+    (".or.", "||"),
+    (".not.", "!"),
+];
+
+/// A live member with its C++ name, and that of its setter if it is a datum.
+struct Named {
+    name: String,
+    setter: String,
+    member: Member,
+}
+
+struct Writer<'a> {
+    plan: &'a Plan,
+    types: Types<'a>,
+    /// By module: its namespace in full, and its members.
+    namespaces: BTreeMap<&'a str, (String, Vec<Named>)>,
+    /// By class: its namespace in full, and its name there.
+    classes: BTreeMap<usize, (String, String)>,
+    /// The names of the `std::function` types, by callback.
+    callbacks: BTreeMap<usize, String>,
+    has_callbacks: bool,
+}
+
+/// Names go to all members, live or not, so that what is withdrawn changes none.
+fn named(plan: &Plan, members: &Members, namer: &mut Namer) -> Vec<Named> {
+    let names = namer.claim_all(&members.iter().map(|(name, _)| name).collect::<Vec<_>>());
+    let all = members.iter().zip(names).filter_map(|((plain, member), name)| {
+        let setter = if matches!(member, Member::Datum(_)) { namer.claim(&format!("set_{plain}")) } else { String::new() };
+        Some(Named { name, setter, member: plan.live_member(member)? })
+    });
+    all.collect()
+}
+
+/// Text that stands in namespaces, each opened only when the one before was another.
+#[derive(Default)]
+struct Output {
+    text: String,
+    open: String,
+}
+
+impl Output {
+    fn add(&mut self, namespace: &str, text: &str) {
+        if !text.is_empty() {
+            self.enter(namespace);
+            self.text += text;
+        }
+    }
+
+    fn enter(&mut self, namespace: &str) {
+        if self.open != namespace {
+            self.text.extend((!self.open.is_empty()).then(|| format!("\n}} // namespace {}\n", self.open)));
+            self.text.extend((!namespace.is_empty()).then(|| format!("\nnamespace {namespace} {{\n")));
+            self.open = namespace.to_owned();
+        }
+    }
+}
+
+pub fn write(plan: &Plan) -> String {
+    let (name, top) = (&plan.name, &plan.cpp_namespace);
+    let mut namer = Namer::c();
+    let modules: Vec<&String> = plan.namespaces.keys().filter(|module| !module.is_empty()).collect();
+    let mut namespaces = BTreeMap::new();
+    for (module, inner) in modules.iter().zip(namer.claim_all(&modules)) {
+        namespaces.insert(module.as_str(), (format!("{top}::{inner}"), named(plan, &plan.namespaces[*module], &mut Namer::c())));
+    }
+    namespaces.extend(plan.namespaces.get("").map(|members| ("", (top.clone(), named(plan, members, &mut namer)))));
+    let commons: Vec<_> = plan.commons.iter().map(|block| (namer.claim(&block.name), block)).collect();
+    let callbacks: BTreeMap<_, _> = plan.live_callbacks().into_iter().map(|(id, it)| (id, namer.claim(&it.c_name))).collect();
+    let mut classes = BTreeMap::new();
+    for (id, class) in plan.live_classes() {
+        let (namespace, members) = &namespaces[class.import.module.as_str()];
+        let own = members.iter().find(|it| it.member == Member::Class(id));
+        classes.extend(own.map(|own| (id, (namespace.clone(), own.name.clone()))));
+    }
+    let has_callbacks = !callbacks.is_empty();
+    let writer = Writer { plan, types: Types::new(plan, "::"), namespaces, classes, callbacks, has_callbacks };
+
+    let mut output = Output::default();
+    output.text = format!(
+        "// The Fortran library {name} for C++17. Each module is a namespace in `{top}`.\n// {WRITTEN_BY}; do not edit.\n\n\
+         #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}",
+        include_str!("support.hpp").replace("SLOTS", &CALLBACK_SLOTS.to_string())
+    );
+    if c::needs_descriptors(plan) {
+        output.text += &format!("\n{}", include_str!("descriptors.hpp"));
+    }
+    for (namespace, class) in writer.classes.values() {
+        output.add(namespace, &format!("class {class};\n"));
+    }
+    for id in writer.callbacks.keys() {
+        output.add(top, &writer.callback_type(*id));
+    }
+    let mut definitions = Vec::new();
+    for (id, (namespace, _)) in &writer.classes {
+        let (class, members) = writer.class(*id);
+        output.add(namespace, &class);
+        definitions.push((namespace, members));
+    }
+    for id in writer.callbacks.keys() {
+        output.add(&format!("{top}::linklens_adapters"), &writer.adapter(*id));
+    }
+    definitions.iter().for_each(|(namespace, text)| output.add(namespace, text));
+    writer.free_functions(&mut output);
+    writer.operators(&mut output);
+    for (name, block) in commons.iter().filter(|(_, block)| block.withdrawn.is_none()) {
+        output.add(top, &format!("\n/// The COMMON block {}.\ninline auto &{name} = ::{};\n", block.name, block.c_name));
+    }
+    output.enter("");
+    output.text + "\n#endif\n"
+}
+
+impl Writer<'_> {
+    fn class_name(&self, class: usize) -> String {
+        let (namespace, name) = &self.classes[&class];
+        format!("::{namespace}::{name}")
+    }
+
+    /// The functions of one member. Specifics that C++ cannot tell apart are left to their own names.
+    fn functions(&self, named: &Named, role: Role) -> Vec<(String, Function)> {
+        let routines = match &named.member {
+            Member::Routine(id) => vec![(&named.name, *id)],
+            Member::Generic(ids) => ids.iter().map(|id| (&named.name, *id)).collect(),
+            Member::Datum(id) => {
+                let Datum { getter, setter, .. } = self.plan.data[*id];
+                getter.map(|id| (&named.name, id)).into_iter().chain(setter.map(|id| (&named.setter, id))).collect()
+            }
+            Member::Class(_) => Vec::new(),
+        };
+        let mut seen = BTreeSet::new();
+        let live = routines.into_iter().filter(|(_, id)| self.plan.is_live(*id));
+        let all = live.map(|(name, id)| (name.clone(), self.function(&self.plan.routines[id], role)));
+        all.filter(|(name, function)| seen.insert((name.clone(), function.key()))).collect()
+    }
+
+    /// The class, and the definitions of its members.
+    fn class(&self, id: usize) -> (String, String) {
+        let (class, name) = (&self.plan.classes[id], &self.classes[&id].1);
+        let mut constructors = Vec::<Function>::new();
+        for routine in class.constructors.iter().filter(|id| self.plan.is_live(**id)).map(|id| &self.plan.routines[*id]) {
+            let is_of_class = |it: &super::plan::Parameter| matches!(it.form, Form::Object(other, _) if other == id);
+            let required: Vec<_> = routine.signature.parameters.iter().enumerate().filter(|(at, it)| *at == 0 || !it.is_optional()).collect();
+            let is_copy = matches!(required[..], [(_, only)] if is_of_class(only));
+            let function = self.function(routine, Role::Constructor);
+            let is_new = !constructors.iter().any(|known| known.key() == function.key() || (known.takes_nothing() && function.takes_nothing()));
+            if routine.signature.result.as_ref().is_some_and(is_of_class) && !is_copy && is_new {
+                constructors.push(function);
+            }
+        }
+
+        let (base, pass_on) = match class.base {
+            Some(base) => (self.class_name(base), "how, handle, owns".to_owned()),
+            None => {
+                let (ty, it) = (self.types.class(id), &class.functions);
+                let operations = format!("linklens::operations_of<{ty}, ::{}, ::{}>", it.copy, it.destroy);
+                ("linklens::object".into(), format!("handle, owns, {operations}"))
+            }
+        };
+        let how = if class.base.is_some() { " how" } else { "" };
+        let mut text = format!("\n/// The type {}.\nclass {name} : public {base} {{\npublic:\n", class.fortran());
+        if !constructors.iter().any(Function::takes_nothing) {
+            let handle = class.functions.create.as_ref().map_or("nullptr".into(), |create| format!("::{create}()"));
+            text += &format!("    {name}() : {name}(linklens::adopt, {handle}, true) {{}}\n");
+        }
+        text += &format!(
+            "    explicit {name}(std::nullptr_t) : {name}(linklens::adopt, nullptr, true) {{}}\n    \
+             {name}(linklens::adopt_t{how}, void *handle, bool owns)\n        : {base}({pass_on}) {{}}\n"
+        );
+        text.extend(class.functions.cast.iter().map(|cast| format!("    static constexpr auto linklens_cast = ::{cast};\n")));
+
+        let mut definitions = String::new();
+        let mut namer = Namer::c();
+        namer.reserve(name);
+        let members = named(self.plan, &class.members, &mut namer);
+        let methods = members.iter().flat_map(|member| self.functions(member, Role::Method));
+        for (member, function) in constructors.into_iter().map(|it| (name.clone(), it)).chain(methods) {
+            text += &function.declaration(&member);
+            definitions += &function.member_definition(name, &member);
+        }
+        (text + "};\n", definitions)
+    }
+
+    fn free_functions(&self, output: &mut Output) {
+        // A module that passes something on under the same name shares the first definition.
+        let mut first: BTreeMap<(&str, &str, &Member), &str> = BTreeMap::new();
+        let mut aliases = Vec::new();
+        let home = |member: &Member| match member {
+            Member::Routine(id) => &self.plan.routines[*id].module,
+            Member::Generic(ids) => &self.plan.routines[ids[0]].module,
+            Member::Datum(id) => &self.plan.data[*id].module,
+            Member::Class(id) => &self.plan.classes[*id].import.module,
+        };
+        for is_home_turn in [true, false] {
+            for (module, (namespace, members)) in &self.namespaces {
+                for named in members.iter().filter(|named| (home(&named.member) == module) == is_home_turn) {
+                    let Named { name, setter, member } = named;
+                    let functions = self.functions(named, Role::Free);
+                    let constant = if let Member::Datum(id) = member { constant(&self.plan.data[*id], name) } else { None };
+                    let defined_in = *first.entry((name, setter, member)).or_insert(namespace);
+                    if let Member::Class(id) = member {
+                        let is_alias = (namespace, name) != (&self.classes[id].0, &self.classes[id].1);
+                        aliases.extend(is_alias.then(|| (namespace, format!("using {name} = {};\n", self.class_name(*id)))));
+                    } else if defined_in != namespace {
+                        let names = functions.iter().map(|(name, _)| name).chain(constant.iter().map(|_| name));
+                        aliases.extend(BTreeSet::from_iter(names).iter().map(|it| (namespace, format!("using ::{defined_in}::{it};\n"))));
+                    } else {
+                        output.add(namespace, &constant.unwrap_or_default());
+                        functions.iter().for_each(|(name, function)| output.add(namespace, &function.definition(name)));
+                    }
+                }
+            }
+        }
+        aliases.sort();
+        aliases.iter().for_each(|(namespace, text)| output.add(namespace, text));
+    }
+
+    /// Each stands in the namespace of its class, where a lookup by the operands finds it.
+    fn operators(&self, output: &mut Output) {
+        let mut seen = BTreeSet::new();
+        for (id, class) in self.plan.live_classes() {
+            for operator in class.operators.iter().filter(|operator| self.plan.is_live(operator.routine)) {
+                let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else { continue };
+                let routine = &self.plan.routines[operator.routine];
+                let mut function = self.function(routine, Role::Free);
+                if operator.is_reflected && routine.owner.is_some() {
+                    function.reverse();
+                }
+                if seen.insert((symbol, function.key())) {
+                    output.add(&self.classes[&id].0, &function.definition(&format!("operator{symbol}")));
+                }
+            }
+        }
+    }
+}
+
+fn constant(datum: &Datum, name: &str) -> Option<String> {
+    let (_, constant) = datum.constant.as_ref()?;
+    let (ty, value) = c::literal(&datum.variable, constant);
+    Some(match constant {
+        Constant::Text(bytes) => format!("inline constexpr std::string_view {name}{{{value}, {}}};\n", bytes.len()),
+        _ => format!("inline constexpr {ty} {name} = {value};\n"),
+    })
+}

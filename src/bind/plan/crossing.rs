@@ -1,0 +1,288 @@
+//! Chooses the form of each argument and result. An error says why there is none.
+
+use std::sync::Arc;
+
+use super::gather::Gatherer;
+use super::*;
+use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Vendor};
+
+pub type Crossing<T> = Result<T, String>;
+
+pub fn holding(variable: &Variable) -> Holding {
+    match (variable.is_pointer, variable.is_allocatable) {
+        (true, _) => Holding::Pointer,
+        (_, true) => Holding::Allocatable,
+        _ => Holding::Plain,
+    }
+}
+
+fn parameter(form: Form, variable: &Variable) -> Parameter {
+    let intent = match variable.intent {
+        _ if variable.is_value || matches!(form, Form::Callback(_)) => Intent::In,
+        Intent::Unstated if holding(variable) != Holding::Plain => Intent::InOut,
+        intent => intent,
+    };
+    Parameter { form, intent, declared: variable.clone() }
+}
+
+pub fn result(form: Form, variable: &Variable) -> Parameter {
+    Parameter { form, intent: Intent::Out, declared: Variable { name: "result".into(), ..variable.clone() } }
+}
+
+fn extents(shape: &Shape) -> Vec<Option<Expression>> {
+    let Shape::Explicit(bounds) = shape else { return Vec::new() };
+    bounds.iter().map(|bounds| bounds.extent().filter(Expression::is_known)).collect()
+}
+
+pub fn element(ty: &Type) -> Crossing<Element> {
+    Element::of(ty).ok_or_else(|| match ty {
+        Type::Other(words) => format!("is {words}"),
+        Type::Label => "is an alternate return".into(),
+        Type::Unknown => "is of a type that could not be read".into(),
+        other => format!("is {}, for which C has no type", crate::bind::spell::ty(other)),
+    })
+}
+
+/// C++ passes and returns `std::complex<long double>` in another way than Fortran does its like.
+fn fits_registers(element: Element) -> bool {
+    !matches!(element, Element::Complex(10..) | Element::Untyped)
+}
+
+impl Gatherer<'_> {
+    /// The signature of the procedure itself, if C can call it, or be called as it, without a shim.
+    pub fn direct(&mut self, procedure: &Procedure, place: &str) -> Option<Signature> {
+        let convention = if procedure.label.is_some() { Convention::C } else { Convention::Fortran };
+        let is_c = convention == Convention::C;
+        let mut signature = Signature { convention, ..Signature::default() };
+        for argument in procedure.arguments.iter().filter(|argument| argument.ty != Type::Label) {
+            let is_plain = holding(argument) == Holding::Plain;
+            if argument.is_coarray || (argument.is_optional && (argument.is_value || !is_c)) {
+                return None;
+            }
+            let form = match (&argument.ty, &argument.shape) {
+                (Type::Procedure(called), _) if is_plain => {
+                    let id = self.callback(procedure, argument, called, place).ok()?;
+                    let is_direct = |id: usize| self.plan.callbacks[id].signature.convention != Convention::Shim;
+                    id.is_none_or(is_direct).then_some(Form::Callback(id))?
+                }
+                (Type::Derived(id), Shape::Scalar) if is_c && is_plain && !argument.is_value => {
+                    let class = self.class(id).ok().filter(|&class| self.plan.classes[class].is_struct())?;
+                    Form::Object(class, Holding::Plain)
+                }
+                (Type::Character(_, Length::Assumed | Length::Deferred), _) if is_c => return None,
+                (ty, shape) => match (Element::of(ty)?, shape) {
+                    (element, Shape::Colons(_) | Shape::AnyRank) if is_c && !element.is_wide_logical() => {
+                        Form::Described(element, shape.rank(), holding(argument))
+                    }
+                    _ if !is_plain => return None,
+                    (_, Shape::Colons(_) | Shape::AnyRank) => return None,
+                    (Element::Text, _) if argument.is_value => is_c.then_some(Form::Value(Element::Text))?,
+                    (element, _) if argument.is_value => {
+                        (*shape == Shape::Scalar && fits_registers(element)).then_some(Form::Value(element))?
+                    }
+                    (Element::Text, Shape::Scalar) => Form::Text,
+                    (element, Shape::Scalar) if element != Element::Untyped => Form::Reference(element),
+                    (element, _) => Form::Array(element, extents(shape)),
+                },
+            };
+            signature.parameters.push(parameter(form, argument));
+        }
+        if procedure.arguments.iter().any(|argument| argument.ty == Type::Label) {
+            let kind = if self.plan.target.vendor == Vendor::Gfortran { 4 } else { 8 };
+            let chosen = Variable { ty: Type::Integer(kind), ..Variable::default() };
+            signature.result = Some(result(Form::Value(Element::Integer(kind)), &chosen));
+        }
+        if let Some(value) = &procedure.result {
+            let form = match (Element::of(&value.ty)?, &value.ty) {
+                _ if value.shape != Shape::Scalar || holding(value) != Holding::Plain => return None,
+                (element, _) if is_c => fits_registers(element).then_some(Form::Value(element))?,
+                (_, Type::Character(_, Length::Assumed | Length::Given(Expression::Integer(_)))) => Form::Text,
+                (Element::Real(4) | Element::Complex(_), _) if self.plan.target.is_f2c => return None,
+                // Flang returns `type(c_ptr)` as it does any other derived type.
+                (Element::Text | Element::Pointer | Element::FunctionPointer, _) => return None,
+                (element, _) => fits_registers(element).then_some(Form::Value(element))?,
+            };
+            signature.result = Some(result(form, value));
+        }
+        Some(signature)
+    }
+
+    pub fn through_shim(&mut self, procedure: &Procedure, place: &str) -> Crossing<Signature> {
+        let mut signature = Signature::default();
+        for argument in &procedure.arguments {
+            let form = match &argument.ty {
+                Type::Procedure(_) if argument.is_pointer && argument.intent == Intent::Out => {
+                    Err("hands back a procedure pointer".into())
+                }
+                Type::Procedure(called) => self.callback(procedure, argument, called, place).map(Form::Callback),
+                _ => self.argument_form(argument),
+            };
+            let form = form.map_err(|reason| format!("`{}` {reason}", argument.name))?;
+            signature.parameters.push(parameter(form, argument));
+        }
+        if let Some(value) = &procedure.result {
+            let form = self.result_form(value).map_err(|reason| format!("its result {reason}"))?;
+            signature.result = Some(result(form, value));
+        }
+        Ok(signature)
+    }
+
+    fn argument_form(&mut self, argument: &Variable) -> Crossing<Form> {
+        let holding = holding(argument);
+        let is_in = argument.intent == Intent::In || argument.is_value;
+        let is_out = argument.intent == Intent::Out;
+        if argument.is_coarray {
+            return Err("is a coarray".into());
+        }
+        Ok(match (&argument.ty, &argument.shape) {
+            (Type::Derived(id) | Type::Class(id), Shape::Scalar) => {
+                let class = self.class(id)?;
+                if self.plan.classes[class].is_struct() && holding != Holding::Plain && !is_in && !is_out {
+                    return Err("is a bind(c) struct that the procedure may replace".into());
+                }
+                Form::Object(class, holding)
+            }
+            (Type::Derived(id) | Type::Class(id), shape) => {
+                let class = self.class_of_array(id, shape, holding)?;
+                match holding {
+                    Holding::Pointer if !is_out => return Err("is a pointer to an array of a derived type".into()),
+                    Holding::Allocatable if matches!(argument.ty, Type::Class(_)) => {
+                        return Err("is an allocatable polymorphic array".into());
+                    }
+                    _ => Form::Objects(class, if is_in { Holding::Plain } else { holding }),
+                }
+            }
+            (Type::Unlimited, Shape::Scalar) if !is_out && (holding == Holding::Plain || is_in && argument.is_pointer) => {
+                Form::Any
+            }
+            (Type::Unlimited, _) => return Err("is class(*), and an array or of a type that the procedure chooses".into()),
+            (ty, shape) => match (element(ty)?, shape, holding) {
+                (Element::Text, Shape::Scalar, Holding::Plain) => Form::Text,
+                (Element::Text, Shape::Scalar, Holding::Allocatable) if is_in => Form::Text,
+                (Element::Text, Shape::Scalar, Holding::Allocatable) => Form::NewText,
+                (Element::Text, Shape::Scalar, Holding::Pointer) if is_out => Form::NewText,
+                (Element::Text | Element::Logical(2..), _, Holding::Pointer) => {
+                    return Err("is a pointer to characters or logicals".into());
+                }
+                (Element::Logical(2..), Shape::AnyRank, _) => return Err("is a logical array of assumed rank".into()),
+                (Element::Untyped, Shape::Scalar, _) => Form::Array(Element::Untyped, Vec::new()),
+                (element, Shape::Scalar, Holding::Plain) => {
+                    let element = if element.is_wide_logical() { Element::Logical(1) } else { element };
+                    let is_value = is_in && !argument.is_optional && !argument.is_target && fits_registers(element);
+                    if is_value { Form::Value(element) } else { Form::Reference(element) }
+                }
+                (element, Shape::Explicit(_), _) => Form::Array(element, extents(shape)),
+                (_, Shape::AnyRank, Holding::Allocatable | Holding::Pointer) => {
+                    return Err("is an allocatable or a pointer of assumed rank".into());
+                }
+                (element, shape, holding) => Form::Described(element, shape.rank(), holding),
+            },
+        })
+    }
+
+    pub fn setter_parameter(&mut self, value: &Variable) -> Crossing<Parameter> {
+        Ok(parameter(self.argument_form(value)?, value))
+    }
+
+    pub fn class_of_array(&mut self, id: &Id, shape: &Shape, holding: Holding) -> Crossing<usize> {
+        let class = self.class(id)?;
+        if self.plan.classes[class].is_abstract && holding != Holding::Pointer {
+            Err("is an array of an abstract type".into())
+        } else if shape.rank() != Some(1) && (holding != Holding::Plain || !matches!(shape, Shape::Explicit(_))) {
+            Err("is an array of a derived type with more than one dimension".into())
+        } else {
+            Ok(class)
+        }
+    }
+
+    pub fn result_form(&mut self, value: &Variable) -> Crossing<Form> {
+        let owned = if value.is_pointer { Holding::Pointer } else { Holding::Allocatable };
+        Ok(match (&value.ty, &value.shape) {
+            (Type::Derived(id), Shape::Scalar) if !value.is_pointer => Form::Object(self.class(id)?, Holding::Plain),
+            (Type::Derived(id) | Type::Class(id), Shape::Scalar) => Form::Object(self.class(id)?, owned),
+            (Type::Class(_), _) if !value.is_pointer => return Err("is a polymorphic array".into()),
+            (Type::Derived(id) | Type::Class(id), shape) => Form::Objects(self.class_of_array(id, shape, owned)?, owned),
+            (Type::Procedure(_), _) => return Err("is a procedure pointer".into()),
+            (Type::Unlimited, _) => return Err("is class(*)".into()),
+            (Type::Character(_, Length::Assumed), _) if !value.is_parameter => {
+                return Err("is a string whose length the caller chooses".into());
+            }
+            (ty, shape) => match (element(ty)?, shape) {
+                (Element::Text, Shape::Scalar) => Form::NewText,
+                (Element::Logical(_), Shape::Scalar) if !value.is_pointer => Form::Value(Element::Logical(1)),
+                (element, Shape::Scalar) if !value.is_pointer && fits_registers(element) => Form::Value(element),
+                (element, Shape::Scalar) if !value.is_pointer => Form::Reference(element),
+                (element @ (Element::Text | Element::Logical(2..)), _) => {
+                    Form::Described(element, shape.rank(), Holding::Allocatable)
+                }
+                (element, _) => Form::Described(element, shape.rank(), owned),
+            },
+        })
+    }
+
+    /// The type of a procedure argument. `None` if nothing tells what it takes.
+    pub fn callback(
+        &mut self,
+        procedure: &Procedure,
+        argument: &Variable,
+        called: &Arc<Procedure>,
+        place: &str,
+    ) -> Crossing<Option<usize>> {
+        let inferred = self.library.inferred.get(&(procedure.id.clone(), argument.name.clone()));
+        let Some(declared) = (if called.is_implicit { inferred } else { Some(called) }) else { return Ok(None) };
+        let label = declared.label.as_ref().map(|_| String::new());
+        let declared = Procedure { id: Id::default(), label, is_external: false, ..Procedure::clone(declared) };
+        if let Some(known) = self.plan.callbacks.iter().position(|known| *known.declared == declared) {
+            return Ok(Some(known));
+        }
+        let is_simple = |it: &Parameter| match it.form {
+            Form::Array(Element::Untyped, _) | Form::Described(Element::Untyped, ..) => false,
+            Form::Described(element, rank, holding) => {
+                rank.is_some() && holding == Holding::Plain && element != Element::Text && !element.is_wide_logical()
+            }
+            Form::Object(_, holding) => holding == Holding::Plain || (holding == Holding::Pointer && it.is_in()),
+            Form::Text => !it.declared.is_allocatable,
+            Form::NewText | Form::Objects(..) | Form::Callback(_) => false,
+            _ => true,
+        };
+        let cannot = |reason: String| format!("is a procedure that C cannot stand in for, since {reason}");
+        if let Some(inner) = declared.arguments.iter().find(|it| matches!(it.ty, Type::Procedure(_))) {
+            return Err(cannot(format!("`{}` is a procedure too", inner.name)));
+        }
+        let is_returned = |it: &Signature| it.result.iter().all(|result| matches!(result.form, Form::Value(_)));
+        let signature = match self.direct(&declared, place).filter(|it| it.parameters.iter().all(is_simple) && is_returned(it)) {
+            Some(signature) => signature,
+            None if called.is_implicit => return Ok(None),
+            None => {
+                let mut signature = self.through_shim(&declared, place).map_err(cannot)?;
+                if let Some(other) = signature.parameters.iter().find(|it| !is_simple(it)) {
+                    return Err(cannot(format!("it takes `{}`", crate::bind::spell::declaration(&other.declared))));
+                }
+                if let Some(result) = &mut signature.result {
+                    result.form = callback_result(result).ok_or_else(|| {
+                        cannot(format!("it gives `{}`", crate::bind::spell::declaration(&result.declared)))
+                    })?;
+                }
+                signature
+            }
+        };
+        let c_name = format!("{place}_{}_callback", argument.name);
+        self.plan.callbacks.push(Callback { c_name, declared: declared.into(), signature });
+        Ok(Some(self.plan.callbacks.len() - 1))
+    }
+}
+
+fn callback_result(result: &Parameter) -> Option<Form> {
+    let declared = &result.declared;
+    match result.form {
+        _ if declared.is_pointer => None,
+        Form::Value(_) if !declared.is_allocatable => Some(result.form.clone()),
+        Form::Described(Element::Text | Element::Logical(2..), ..) => None,
+        Form::Described(..) if declared.is_allocatable => Some(result.form.clone()),
+        Form::Described(element, ..) => {
+            Some(extents(&declared.shape)).filter(|all| all.iter().all(Option::is_some)).map(|all| Form::Array(element, all))
+        }
+        Form::NewText | Form::Object(_, Holding::Plain) => Some(result.form.clone()),
+        _ => None,
+    }
+}

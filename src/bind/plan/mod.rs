@@ -1,0 +1,297 @@
+//! What is bound, under which C name, and how each argument crosses. The four writers read only this.
+
+mod classes;
+mod crossing;
+mod data;
+mod gather;
+mod naming;
+mod select;
+mod signature;
+mod target;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use data::layout;
+pub use gather::make;
+pub use signature::*;
+pub use target::Target;
+
+use crate::fortran_mod::{Constant, Id, Procedure, Variable};
+
+/// How many different callbacks of one interface can be in use at a time, where each needs a stand-in.
+pub const CALLBACK_SLOTS: usize = 32;
+
+/// The room that C++ and Python give an `intent(out)` string whose length the caller chooses.
+pub const UNSTATED_LENGTH: usize = 1024;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub name: String,
+    pub target: Target,
+    pub routines: Vec<Routine>,
+    /// A base comes before its extensions.
+    pub classes: Vec<Class>,
+    pub class_of: BTreeMap<Id, usize>,
+    pub callbacks: Vec<Callback>,
+    pub data: Vec<Datum>,
+    pub commons: Vec<Block>,
+    /// By module. External procedures are under the empty name.
+    pub namespaces: BTreeMap<String, Members>,
+    pub cpp_namespace: String,
+}
+
+/// A name, and the module from which the shim can `use` it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Import {
+    pub module: String,
+    pub name: String,
+}
+
+pub type Members = Vec<(String, Member)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Member {
+    Routine(usize),
+    Generic(Vec<usize>),
+    Class(usize),
+    Datum(usize),
+}
+
+/// One C function.
+#[derive(Clone)]
+pub struct Routine {
+    /// As in `geo::area` or `geo::circle%area`.
+    pub fortran: String,
+    pub module: String,
+    pub owner: Option<usize>,
+    pub c_name: String,
+    /// The library's own symbol, if it is called without the shim.
+    pub symbol: Option<String>,
+    /// The symbol that the library must define, where that is known.
+    pub target: Option<String>,
+    /// The C name of a `bind(c)` procedure that C calls as it is, and C++ and Python through the shim.
+    pub own_c_name: Option<String>,
+    pub action: Action,
+    /// The object of a type-bound procedure comes first.
+    pub declared: Arc<Procedure>,
+    pub signature: Signature,
+    pub withdrawn: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Call(Callee),
+    Get(Place),
+    Set(Place),
+}
+
+#[derive(Clone)]
+pub enum Callee {
+    Named(Import),
+    /// A private specific, reached by a generic name or an operator.
+    Generic(Import),
+    External,
+    /// `passed` is where the object stands among the arguments in Fortran.
+    Binding { name: String, is_generic: bool, passed: usize },
+}
+
+/// A module variable, or else a component of the routine's first argument.
+#[derive(Clone)]
+pub struct Place {
+    pub import: Option<Import>,
+    pub variable: Variable,
+}
+
+#[derive(Clone, Default)]
+pub struct Class {
+    pub import: Import,
+    pub c_name: String,
+    pub functions: ClassFunctions,
+    pub base: Option<usize>,
+    /// The topmost base, or itself.
+    pub root: usize,
+    pub is_abstract: bool,
+    pub is_extensible: bool,
+    /// The components of a `bind(c)` type, whose handle is the address of a C struct.
+    pub fields: Option<Vec<Variable>>,
+    /// The module's `assignment(=)`, if it has one for this type.
+    pub assignment: Option<Import>,
+    pub members: Members,
+    /// The specifics of the generic that has the type's name.
+    pub constructors: Vec<usize>,
+    pub operators: Vec<Operator>,
+    pub withdrawn: Option<String>,
+}
+
+/// The C names of what every class has.
+#[derive(Clone, Default)]
+pub struct ClassFunctions {
+    pub create: Option<String>,
+    pub copy: String,
+    pub destroy: String,
+    /// For an extension: the handle if it is of this type, and else null.
+    pub cast: Option<String>,
+    /// For each base, nearest first.
+    pub upcasts: Vec<(usize, String)>,
+}
+
+#[derive(Clone)]
+pub struct Operator {
+    /// As in `+` or `.and.`.
+    pub symbol: String,
+    pub routine: usize,
+    /// The object is the right operand.
+    pub is_reflected: bool,
+}
+
+#[derive(Clone)]
+pub struct Callback {
+    pub c_name: String,
+    pub declared: Arc<Procedure>,
+    /// With `Convention::Shim`, Fortran calls a stand-in that calls C.
+    pub signature: Signature,
+}
+
+/// A module variable, a named constant or a component.
+#[derive(Clone)]
+pub struct Datum {
+    pub fortran: String,
+    pub module: String,
+    pub variable: Variable,
+    /// A value that can be written out, with its C name.
+    pub constant: Option<(String, Constant)>,
+    /// The C name of a `bind(c)` variable.
+    pub own_c_name: Option<String>,
+    pub getter: Option<usize>,
+    pub setter: Option<usize>,
+    pub withdrawn: Option<String>,
+}
+
+/// A COMMON block.
+#[derive(Clone)]
+pub struct Block {
+    pub name: String,
+    pub c_name: String,
+    pub symbol: String,
+    pub members: Vec<Variable>,
+    pub withdrawn: Option<String>,
+}
+
+/// What the compiler can refuse by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Class(usize),
+    Callback(usize),
+    Routine(usize),
+}
+
+impl Routine {
+    pub fn is_procedure(&self) -> bool {
+        matches!(self.action, Action::Call(_))
+    }
+
+    /// The symbol behind its C name.
+    pub fn entry(&self) -> &str {
+        self.symbol.as_deref().unwrap_or(&self.c_name)
+    }
+}
+
+impl Class {
+    pub fn fortran(&self) -> String {
+        format!("{}::{}", self.import.module, self.import.name)
+    }
+
+    pub fn is_struct(&self) -> bool {
+        self.fields.is_some()
+    }
+}
+
+impl Plan {
+    pub fn is_live(&self, routine: usize) -> bool {
+        self.routines[routine].withdrawn.is_none()
+    }
+
+    pub fn live_routines(&self) -> impl Iterator<Item = (usize, &Routine)> {
+        self.routines.iter().enumerate().filter(|(_, routine)| routine.withdrawn.is_none())
+    }
+
+    pub fn live_classes(&self) -> impl Iterator<Item = (usize, &Class)> {
+        self.classes.iter().enumerate().filter(|(_, class)| class.withdrawn.is_none())
+    }
+
+    pub fn live_commons(&self) -> impl Iterator<Item = &Block> {
+        self.commons.iter().filter(|block| block.withdrawn.is_none())
+    }
+
+    /// The callbacks that these routines take.
+    pub fn callbacks_of<'a>(&self, routines: impl Iterator<Item = &'a Routine>) -> Vec<(usize, &Callback)> {
+        let used: std::collections::BTreeSet<usize> = routines.flat_map(|it| it.signature.callbacks()).collect();
+        used.into_iter().map(|id| (id, &self.callbacks[id])).collect()
+    }
+
+    pub fn live_callbacks(&self) -> Vec<(usize, &Callback)> {
+        self.callbacks_of(self.live_routines().map(|(_, routine)| routine))
+    }
+
+    /// The class and its bases, nearest first.
+    pub fn lineage(&self, class: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(class), |&class| self.classes[class].base)
+    }
+
+    /// The member without what has been withdrawn, if anything is left.
+    pub fn live_member(&self, member: &Member) -> Option<Member> {
+        let is_live = match member {
+            Member::Routine(id) => self.is_live(*id),
+            Member::Class(id) => self.classes[*id].withdrawn.is_none(),
+            Member::Datum(id) => self.why_not(&self.data[*id]).is_none(),
+            Member::Generic(ids) => {
+                let live: Vec<usize> = ids.iter().copied().filter(|&id| self.is_live(id)).collect();
+                return (!live.is_empty()).then_some(Member::Generic(live));
+            }
+        };
+        is_live.then(|| member.clone())
+    }
+
+    /// Why a datum can be neither read nor set.
+    pub fn why_not<'a>(&'a self, datum: &'a Datum) -> Option<&'a str> {
+        let mut accessors = datum.getter.into_iter().chain(datum.setter);
+        match &datum.withdrawn {
+            Some(reason) => Some(reason),
+            None if accessors.clone().any(|id| self.is_live(id)) => None,
+            None => accessors.find_map(|id| self.routines[id].withdrawn.as_deref()),
+        }
+    }
+
+    /// The classes that a routine cannot do without.
+    fn classes_of(&self, routine: &Routine) -> Vec<usize> {
+        let called_back = routine.signature.callbacks().flat_map(|id| self.callbacks[id].signature.classes());
+        routine.signature.classes().chain(called_back).chain(routine.owner).collect()
+    }
+
+    /// Takes parts out, each for a reason, and with them all that needs them.
+    pub fn withdraw(&mut self, parts: impl IntoIterator<Item = (Part, String)>) {
+        for (part, reason) in parts {
+            match part {
+                Part::Routine(id) => _ = self.routines[id].withdrawn.get_or_insert(reason),
+                Part::Class(id) => _ = self.classes[id].withdrawn.get_or_insert(reason),
+                Part::Callback(id) => {
+                    for user in self.routines.iter_mut().filter(|it| it.signature.callbacks().any(|used| used == id)) {
+                        user.withdrawn.get_or_insert_with(|| reason.clone());
+                    }
+                }
+            }
+        }
+        let lost = |class: &Class| {
+            class.withdrawn.as_ref().map(|reason| format!("it needs the type {}: {reason}", class.fortran()))
+        };
+        for id in 0..self.classes.len() {
+            let reason = self.classes[id].base.and_then(|base| lost(&self.classes[base]));
+            self.classes[id].withdrawn = self.classes[id].withdrawn.take().or(reason);
+        }
+        for id in 0..self.routines.len() {
+            let reason = self.classes_of(&self.routines[id]).into_iter().find_map(|class| lost(&self.classes[class]));
+            self.routines[id].withdrawn = self.routines[id].withdrawn.take().or(reason);
+        }
+    }
+}

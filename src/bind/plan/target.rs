@@ -1,0 +1,63 @@
+//! What depends on the compiler, its flags and the machine.
+
+use std::path::PathBuf;
+
+use crate::bind::Workshop;
+use crate::fortran_mod::{Procedure, Vendor};
+
+#[derive(Clone)]
+pub struct Target {
+    pub vendor: Vendor,
+    underscores: bool,
+    second_underscore: bool,
+    /// With `-ff2c`, real and complex results do not come back as C expects.
+    pub is_f2c: bool,
+    pub packs_commons: bool,
+    /// The compiler's own ISO_Fortran_binding.h.
+    pub descriptor_header: Option<PathBuf>,
+    pub descriptor_version: u32,
+}
+
+impl Target {
+    /// The kind of real that is C's `long double`.
+    pub const LONG_DOUBLE: u8 = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) { 10 } else { 16 };
+
+    pub(in crate::bind) fn new(workshop: &Workshop) -> Self {
+        let switch = |name: &str| {
+            let spellings = [format!("-f{name}"), format!("-fno-{name}")];
+            let last = workshop.flags.compile.iter().rfind(|flag| spellings.iter().any(|it| *flag == it));
+            last.map(|flag| *flag == spellings[0])
+        };
+        let is_f2c = switch("f2c") == Some(true);
+        let descriptor_header = workshop.compiler.as_ref().and_then(|compiler| compiler.descriptor_header());
+        let stated = descriptor_header.as_ref().and_then(|path| {
+            let text = std::fs::read_to_string(path).ok()?;
+            text.lines().find_map(|line| line.strip_prefix("#define CFI_VERSION")?.trim().parse().ok())
+        });
+        Self {
+            vendor: workshop.vendor,
+            underscores: switch("underscoring") != Some(false),
+            second_underscore: switch("second-underscore").unwrap_or(is_f2c),
+            is_f2c,
+            packs_commons: switch("align-commons") == Some(false),
+            descriptor_header,
+            descriptor_version: stated.unwrap_or(if workshop.vendor == Vendor::Gfortran { 1 } else { 20180515 }),
+        }
+    }
+
+    pub fn external_symbol(&self, name: &str) -> String {
+        let count = if self.underscores { 1 + usize::from(self.second_underscore && name.contains('_')) } else { 0 };
+        format!("{name}{}", "_".repeat(count))
+    }
+
+    /// `None` for `bind(c, name="")`.
+    pub fn symbol(&self, procedure: &Procedure) -> Option<String> {
+        let (module, name) = (&procedure.id.module, &procedure.id.name);
+        Some(match (&procedure.label, self.vendor) {
+            (Some(label), _) => return Some(label.clone()).filter(|label| !label.is_empty()),
+            _ if procedure.is_external => self.external_symbol(name),
+            (_, Vendor::Gfortran) => format!("__{module}_MOD_{name}"),
+            (_, Vendor::Flang) => format!("_QM{module}P{name}"),
+        })
+    }
+}

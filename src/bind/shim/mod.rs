@@ -1,0 +1,136 @@
+//! Writes `LIB_shim.f90`: a `bind(c)` procedure for everything that C cannot call as it is.
+
+mod argument;
+mod boxes;
+mod callback;
+mod code;
+mod dummy;
+mod result;
+mod routine;
+mod scope;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::layout::WRITTEN_BY;
+use super::plan::{CALLBACK_SLOTS, Part, Plan};
+use crate::text::shorten;
+use code::Code;
+use scope::Scope;
+
+/// Declarations follow `!--- name`, and procedures `!=== name`. Each is written only if something names it.
+const SUPPORT: &str = include_str!("support.f90");
+
+pub struct Shim {
+    pub text: String,
+    /// Which lines, counted from 0, each part gave rise to.
+    lines: Vec<(Range<usize>, Part)>,
+}
+
+pub fn file_name(library: &str) -> String {
+    format!("{library}_shim.f90")
+}
+
+/// `None` if everything is called directly.
+pub fn write(plan: &Plan) -> Option<Shim> {
+    let routines: Vec<_> = plan.live_routines().filter(|(_, routine)| routine.symbol.is_none()).collect();
+    if routines.is_empty() && plan.live_classes().next().is_none() {
+        return None;
+    }
+    let scope = Scope::new(plan, &routines);
+    let (mut declarations, mut procedures) = (Vec::new(), Vec::new());
+    for (id, class) in plan.live_classes() {
+        if class.root == id && !class.is_struct() {
+            declarations.push((Part::Class(id), boxes::declaration(&scope, id)));
+            procedures.push((Part::Class(id), boxes::helpers(&scope, id)));
+        }
+        procedures.push((Part::Class(id), boxes::functions(&scope, id)));
+    }
+    procedures.extend(routines.iter().map(|(id, it)| (Part::Routine(*id), routine::write(&scope, it))));
+    for &id in scope.callbacks.keys() {
+        declarations.push((Part::Callback(id), callback::interfaces(&scope, id)));
+        procedures.push((Part::Callback(id), callback::stand_ins(&scope, id)));
+    }
+    let (own_declarations, own_procedures) = support(declarations.iter().chain(&procedures).map(|(_, code)| code.text()));
+
+    let mut shim = Shim { text: String::new(), lines: Vec::new() };
+    let mut count = 0;
+    let mut add = |part: Option<Part>, text: &str| {
+        let start = count;
+        count += text.lines().count();
+        shim.lines.extend(part.map(|part| (start..count, part)));
+        shim.text += text;
+    };
+    let (name, vendor) = (&plan.name, plan.target.vendor);
+    add(None, &format!("! What {name}.h calls where C cannot call Fortran directly. Compile it with {vendor}.\n"));
+    add(None, &format!("! {WRITTEN_BY}; do not edit.\nmodule {}\n  use, intrinsic :: iso_c_binding\n", scope.module));
+    for (part, code) in scope.use_lines() {
+        add(Some(part), code.text());
+    }
+    add(None, &format!("  implicit none\n{own_declarations}"));
+    for (part, code) in &declarations {
+        add(Some(*part), code.text());
+    }
+    add(None, "\ncontains\n");
+    for (part, code) in &procedures {
+        add(Some(*part), code.text());
+    }
+    add(None, &format!("{own_procedures}\nend module\n"));
+    Some(shim)
+}
+
+/// The declarations and the procedures of `SUPPORT` that this code needs.
+fn support<'a>(code: impl Iterator<Item = &'a str> + Clone) -> (String, String) {
+    let pieces: Vec<(&str, &str)> = SUPPORT[1..].split("\n!").filter_map(|piece| piece.split_once('\n')).collect();
+    let mut is_needed: Vec<bool> = pieces.iter().map(|(head, _)| code.clone().any(|text| text.contains(&head[4..]))).collect();
+    // A piece names only those above it.
+    for at in (0..pieces.len()).rev() {
+        is_needed[at] |= (at..pieces.len()).any(|user| is_needed[user] && pieces[user].1.contains(&pieces[at].0[4..]));
+    }
+    let gather = |mark: &str| -> String {
+        let needed = pieces.iter().zip(&is_needed).filter(|((head, _), is_needed)| **is_needed && head.starts_with(mark));
+        needed.map(|((_, text), _)| format!("\n{}\n", text.trim_end().replace("SLOTS", &CALLBACK_SLOTS.to_string()))).collect()
+    };
+    (gather("---"), gather("==="))
+}
+
+/// Each error in a compiler's words, with the line of the shim that it names.
+fn errors(said: &str) -> Vec<(Option<usize>, String)> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"_shim\.f90"?:(\d+):"#).unwrap());
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:Error|error): (?:loc\(.*?\): )?(.*)"#).unwrap());
+    let mut place = None;
+    let mut found = Vec::new();
+    for line in said.lines() {
+        place = PLACE.captures(line).and_then(|it| it[1].parse().ok()).or(place);
+        if let Some(message) = ERROR.captures(line).filter(|it| !it[1].starts_with("Semantic errors in")) {
+            found.push((place.take(), shorten(&message[1].replace(" at (1)", ""), 200).into_owned()));
+        }
+    }
+    found
+}
+
+pub fn first_error(said: &str) -> String {
+    errors(said).into_iter().next().map_or("it crashes".into(), |(_, message)| message)
+}
+
+impl Shim {
+    /// In an order in which each needs only those before it.
+    pub fn parts(&self) -> Vec<Part> {
+        Vec::from_iter(std::collections::BTreeSet::from_iter(self.lines.iter().map(|(_, part)| *part)))
+    }
+
+    /// The parts in which the compiler found fault, each with the first thing that it said.
+    pub fn blame(&self, said: &str) -> Vec<(Part, String)> {
+        let mut blamed = BTreeMap::new();
+        for (line, message) in errors(said) {
+            let at = line.map(|line| (line, self.lines.partition_point(|(lines, _)| lines.end < line)));
+            if let Some((_, part)) = at.and_then(|(line, at)| self.lines.get(at).filter(|(lines, _)| lines.start < line)) {
+                blamed.entry(*part).or_insert(message);
+            }
+        }
+        Vec::from_iter(blamed)
+    }
+}
