@@ -7,9 +7,9 @@ mod bind;
 mod cli;
 mod diagnose;
 mod draw;
+mod fortran_mod;
 #[cfg(test)]
 mod fuzzing;
-mod fortran_mod;
 mod gcc_tree;
 mod inline;
 mod inspect;

@@ -34,7 +34,9 @@ pub fn compile_shim(plan: &mut Plan, workshop: &Workshop) -> Result<()> {
             blamed.push(bisect(plan, shim.parts(), said, workshop)?);
         }
         let compiler = workshop.vendor;
-        plan.withdraw(blamed.into_iter().map(|(part, said)| (part, format!("{compiler} cannot compile its shim: {said}"))));
+        plan.withdraw(
+            blamed.into_iter().map(|(part, said)| (part, format!("{compiler} cannot compile its shim: {said}"))),
+        );
     }
     Ok(())
 }
@@ -87,7 +89,8 @@ pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &
             && missing.contains(symbol)
             && !library.sources.is_empty()
         {
-            is_only_declared.push((Part::Routine(id), "it is declared, but no source or library defines it".to_owned()));
+            is_only_declared
+                .push((Part::Routine(id), "it is declared, but no source or library defines it".to_owned()));
         }
     }
     if !is_only_declared.is_empty() {
@@ -97,7 +100,8 @@ pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &
     }
     if !missing.is_empty() {
         let (name, symbols) = (&plan.name, listed(&missing, 4));
-        warnings.push(format!("lib{name}.so needs {symbols}, which nothing defines; name the missing libraries after --"));
+        warnings
+            .push(format!("lib{name}.so needs {symbols}, which nothing defines; name the missing libraries after --"));
     }
     Ok(bytes)
 }
@@ -107,7 +111,8 @@ pub fn library_flags(flags: &Flags) -> Vec<BString> {
     let mut folders = Vec::new();
     for word in &flags.link {
         let is_shared = !word.starts_with(b"-") && word.to_string().contains(".so");
-        let folder = if is_shared { as_path(word).parent().map(as_word) } else { word.strip_prefix(b"-L").map(Into::into) };
+        let folder =
+            if is_shared { as_path(word).parent().map(as_word) } else { word.strip_prefix(b"-L").map(Into::into) };
         folders.extend(folder.filter(|folder| !folders.contains(folder)));
     }
     let run_paths = folders.iter().flat_map(|folder: &BString| run_path(folder));
@@ -129,13 +134,21 @@ fn link_once(plan: &Plan, library: &Library, workshop: &Workshop) -> Result<(Vec
     let mut listed_words: Vec<String> = library.objects.iter().map(ToString::to_string).collect();
     listed_words.extend(shim::write(plan).map(|_| SHIM_OBJECT.to_owned()));
     // These pull the directly called procedures out of archives.
-    listed_words.extend(plan.live_routines().filter_map(|(_, routine)| Some(format!("-Wl,-u,{}", routine.symbol.as_ref()?))));
+    listed_words
+        .extend(plan.live_routines().filter_map(|(_, routine)| Some(format!("-Wl,-u,{}", routine.symbol.as_ref()?))));
     fs::write(workshop.folder.join("linklens_link"), listed_words.join("\n"))?;
     let output = "linklens_library";
     let own = ["-shared", "-o", output, &format!("-Wl,-soname,{name}"), "@linklens_link"].map(BString::from);
     let warn = ["-Wl,-z,defs", "-Wl,--warn-unresolved-symbols", "-Wl,--no-demangle"].map(BString::from);
-    let arguments = [&workshop.flags.for_generated_code()[..], &workshop.code_flags(), &own, &warn, &library_flags(&workshop.flags)];
-    let (_, said) = (workshop.compiler()?.run(&workshop.folder, &arguments.concat())).with_context(|| format!("cannot link {name}"))?;
+    let arguments = [
+        &workshop.flags.for_generated_code()[..],
+        &workshop.code_flags(),
+        &own,
+        &warn,
+        &library_flags(&workshop.flags),
+    ];
+    let (_, said) = (workshop.compiler()?.run(&workshop.folder, &arguments.concat()))
+        .with_context(|| format!("cannot link {name}"))?;
     let bytes = fs::read(workshop.folder.join(output))?;
     let words: BTreeSet<&str> = (said.lines().filter(|line| line.contains("undefined")))
         .flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "`'".contains(c)).find(|word| !word.is_empty()))

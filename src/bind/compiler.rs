@@ -110,7 +110,9 @@ impl Flags {
     /// For code that is only read: a module may hold what an old standard allows outside one alone.
     pub fn for_reading(&self) -> Vec<BString> {
         let is_strict = |word: &BString| {
-            (word.starts_with(b"-std=") && word != "-std=legacy") || word.starts_with(b"-W") || word.starts_with(b"-ped")
+            (word.starts_with(b"-std=") && word != "-std=legacy")
+                || word.starts_with(b"-W")
+                || word.starts_with(b"-ped")
         };
         self.compile.iter().filter(|word| !is_strict(word)).cloned().chain(["-w".into()]).collect()
     }
@@ -158,7 +160,8 @@ impl Compiler {
 
     /// Runs it in `folder`, and gives its standard output and standard error.
     pub fn run(&self, folder: &Path, arguments: &[BString]) -> Result<(Vec<u8>, String)> {
-        let located = |word: &BString| if word.contains(&b'/') && !word.contains(&b'=') { absolute(word) } else { word.clone() };
+        let located =
+            |word: &BString| if word.contains(&b'/') && !word.contains(&b'=') { absolute(word) } else { word.clone() };
         run_in(folder, &self.program.iter().map(located).chain(arguments.iter().cloned()).collect::<Vec<_>>())
     }
 
@@ -185,7 +188,8 @@ pub fn run_in(folder: &Path, words: &[BString]) -> Result<(Vec<u8>, String)> {
     let in_folder = [&["env".into(), "-C".into(), as_word(folder)], words].concat();
     let output = process::work(&in_folder, folder).with_context(|| format!("cannot run {}", words[0]))?;
     let mut said = output.stderr.to_str_lossy().into_owned();
-    if let Some(here) = std::env::current_dir().ok().filter(|here| here.parent().is_some() && !output.status.success()) {
+    if let Some(here) = std::env::current_dir().ok().filter(|here| here.parent().is_some() && !output.status.success())
+    {
         said = said.replace(&format!("{}/", here.display()), "");
     }
     if output.status.success() { Ok((output.stdout, said)) } else { Err(Refusal(said).into()) }

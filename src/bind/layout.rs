@@ -29,7 +29,9 @@ pub fn filled(lines: &[String], width: usize) -> Vec<String> {
     for line in lines {
         let indent = " ".repeat(line.len() - line.trim_start().len() + 4);
         let mut rest = line.clone();
-        while let Some(at) = rest.get(..width).and_then(|head| head.rfind(' ')).filter(|&at| at > indent.len() && rest.len() > width) {
+        while let Some(at) =
+            rest.get(..width).and_then(|head| head.rfind(' ')).filter(|&at| at > indent.len() && rest.len() > width)
+        {
             all.push(rest[..at].to_owned());
             rest = format!("{indent}{}", &rest[at + 1..]);
         }
@@ -40,5 +42,8 @@ pub fn filled(lines: &[String], width: usize) -> Vec<String> {
 
 /// Line comments, each after `start`.
 pub fn comment(start: &str, lines: &[String]) -> String {
-    filled(lines, WIDTH - start.len()).iter().map(|line| format!("{start}{line}").trim_end().to_owned() + "\n").collect()
+    filled(lines, WIDTH - start.len())
+        .iter()
+        .map(|line| format!("{start}{line}").trim_end().to_owned() + "\n")
+        .collect()
 }

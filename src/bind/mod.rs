@@ -130,7 +130,8 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
     // The result must not depend on the order of the files.
     let mut files: Vec<&PathBuf> = request.files.iter().collect();
     let is_binary = |path: &Path| {
-        path.extension().is_some_and(|end| end == "o" || end == "a" || end == "so") || path.to_string_lossy().contains(".so.")
+        path.extension().is_some_and(|end| end == "o" || end == "a" || end == "so")
+            || path.to_string_lossy().contains(".so.")
     };
     files.sort_by_key(|path| (!is_binary(path)).then_some(*path));
     for path in files {
@@ -142,7 +143,11 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
             // A pattern such as *.f90 picks up the last run's shim.
             continue;
         }
-        ensure!(Some(&real) != own_shim.as_ref(), "{} would be overwritten; choose another --name or -o", path.display());
+        ensure!(
+            Some(&real) != own_shim.as_ref(),
+            "{} would be overwritten; choose another --name or -o",
+            path.display()
+        );
         if !seen.insert(real) || extension == "smod" {
             continue;
         } else if extension == "mod" {
@@ -164,7 +169,11 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
 
 fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop> {
     let launchers = request.command.iter().take_while(|word| driver::is_launcher(word)).count();
-    let is_program = |word: &BString| !word.starts_with(b"-") && !word.starts_with(b"@") && as_path(word).extension().is_none_or(|end| end != "a" && end != "o" && end != "so");
+    let is_program = |word: &BString| {
+        !word.starts_with(b"-")
+            && !word.starts_with(b"@")
+            && as_path(word).extension().is_none_or(|end| end != "a" && end != "o" && end != "so")
+    };
     let named = if request.command.get(launchers).is_some_and(is_program) { launchers + 1 } else { 0 };
     let (program, typed) = request.command.split_at(named);
     let mut flags = Flags::sort(typed)?;
@@ -189,19 +198,31 @@ fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop>
         (Some(compiler), Some((file, path))) => {
             let (path, name) = (path.display(), compiler.name());
             ensure!(compiler.vendor == file.vendor, "{path} was written by {}, and {name} cannot read it", file.vendor);
-            build::try_module(&compiler, &flags, folder, &inputs.module_files[0]).with_context(|| format!("{name} cannot read {path}"))?;
+            build::try_module(&compiler, &flags, folder, &inputs.module_files[0])
+                .with_context(|| format!("{name} cannot read {path}"))?;
             Some(compiler)
         }
-        (None, Some((file, path))) => Compiler::installed(file.vendor).find(|found| build::try_module(found, &flags, folder, path).is_ok()),
-        (None, None) => Some(match std::env::var("FC").ok().and_then(|text| shlex::split(&text)).filter(|words| !words.is_empty()) {
-            Some(words) => Compiler::identify(&words.into_iter().map(Into::into).collect::<Vec<_>>()).context("FC")?,
-            None => (Compiler::installed(Vendor::Gfortran).chain(Compiler::installed(Vendor::Flang)).next())
-                .context("neither gfortran nor flang is installed; name a Fortran compiler after --")?,
-        }),
+        (None, Some((file, path))) => {
+            Compiler::installed(file.vendor).find(|found| build::try_module(found, &flags, folder, path).is_ok())
+        }
+        (None, None) => Some(
+            match std::env::var("FC").ok().and_then(|text| shlex::split(&text)).filter(|words| !words.is_empty()) {
+                Some(words) => {
+                    Compiler::identify(&words.into_iter().map(Into::into).collect::<Vec<_>>()).context("FC")?
+                }
+                None => (Compiler::installed(Vendor::Gfortran).chain(Compiler::installed(Vendor::Flang)).next())
+                    .context("neither gfortran nor flang is installed; name a Fortran compiler after --")?,
+            },
+        ),
     };
     let vendor = compiler.as_ref().map(|compiler| compiler.vendor).or(format.map(|(file, _)| file.vendor));
-    let workshop =
-        Workshop { compiler, vendor: vendor.unwrap_or(Vendor::Gfortran), flags, folder: folder.into(), builds: request.builds };
+    let workshop = Workshop {
+        compiler,
+        vendor: vendor.unwrap_or(Vendor::Gfortran),
+        flags,
+        folder: folder.into(),
+        builds: request.builds,
+    };
     if request.builds {
         workshop.compiler()?;
     }

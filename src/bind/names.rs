@@ -63,7 +63,9 @@ impl<'outer> Namer<'outer> {
     }
 
     pub fn is_free(&self, name: &str) -> bool {
-        !self.reserved.contains(name) && !self.taken.contains(name) && self.outer.is_none_or(|outer| outer.is_free(name))
+        !self.reserved.contains(name)
+            && !self.taken.contains(name)
+            && self.outer.is_none_or(|outer| outer.is_free(name))
     }
 
     pub fn claim(&mut self, wanted: &str) -> String {
@@ -85,7 +87,11 @@ impl<'outer> Namer<'outer> {
     pub fn claim_all<T: AsRef<str>>(&mut self, wanted: &[T]) -> Vec<String> {
         let mut as_it_is = |name: &str| (self.is_free(name) && !name.contains('$')).then(|| self.claim(name));
         let first: Vec<Option<String>> = wanted.iter().map(|name| as_it_is(name.as_ref())).collect();
-        first.into_iter().zip(wanted).map(|(name, wanted)| name.unwrap_or_else(|| self.claim(wanted.as_ref()))).collect()
+        first
+            .into_iter()
+            .zip(wanted)
+            .map(|(name, wanted)| name.unwrap_or_else(|| self.claim(wanted.as_ref())))
+            .collect()
     }
 }
 

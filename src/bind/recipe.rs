@@ -28,16 +28,22 @@ fn runtime(workshop: &Workshop) -> Vec<BString> {
     let arguments = [workshop.flags.for_generated_code(), words("-o program /dev/null")].concat();
     let steps = workshop.compiler.as_ref().and_then(|compiler| compiler.steps(&workshop.folder, &arguments).ok());
     let line = steps.and_then(|mut steps| steps.pop()).unwrap_or_default();
-    let is_of_c = |word: &BString| ["-lc", "-lgcc", "-lgcc_s", "-lgcc_eh", "-lFortran_main"].iter().any(|it| word == it);
+    let is_of_c =
+        |word: &BString| ["-lc", "-lgcc", "-lgcc_s", "-lgcc_eh", "-lFortran_main"].iter().any(|it| word == it);
     let mut libraries: Vec<BString> = Vec::new();
     for word in line.iter().filter(|word| word.starts_with(b"-l") && !is_of_c(word)) {
         libraries.extend((!libraries.contains(word)).then(|| word.clone()));
     }
     if libraries.is_empty() {
-        return words(if workshop.vendor == Vendor::Gfortran { "-lgfortran -lm" } else { "-lFortranRuntime -lFortranDecimal -lm" });
+        return words(if workshop.vendor == Vendor::Gfortran {
+            "-lgfortran -lm"
+        } else {
+            "-lFortranRuntime -lFortranDecimal -lm"
+        });
     }
     // Only the folders that hold the runtime, and that the C driver does not search by itself.
-    let folders: Vec<&Path> = line.iter().filter_map(|word| word.strip_prefix(b"-L")).map(crate::toolchain::as_path).collect();
+    let folders: Vec<&Path> =
+        line.iter().filter_map(|word| word.strip_prefix(b"-L")).map(crate::toolchain::as_path).collect();
     let mut flags = Vec::new();
     for name in libraries.iter().filter(|word| *word != "-lm").map(|word| word[2..].to_str_lossy()) {
         let holds = |folder: &&&Path| ["so", "a"].iter().any(|end| folder.join(format!("lib{name}.{end}")).exists());
@@ -52,12 +58,16 @@ fn runtime(workshop: &Workshop) -> Vec<BString> {
 
 fn is_searched(folder: &Path, library: &str) -> bool {
     let answer = crate::toolchain::process::ask(&words(&format!("cc -print-file-name=lib{library}.so")));
-    answer.is_ok_and(|answer| crate::toolchain::as_path(answer.stdout.trim()).parent().and_then(|it| it.canonicalize().ok()).as_deref() == Some(folder))
+    answer.is_ok_and(|answer| {
+        crate::toolchain::as_path(answer.stdout.trim()).parent().and_then(|it| it.canonicalize().ok()).as_deref()
+            == Some(folder)
+    })
 }
 
 pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, has_shim: bool) -> Recipe {
     let (name, flags) = (request.name, &workshop.flags);
-    let plain = |path: &Path| as_word(&if as_word(path).starts_with(b"-") { Path::new(".").join(path) } else { path.into() });
+    let plain =
+        |path: &Path| as_word(&if as_word(path).starts_with(b"-") { Path::new(".").join(path) } else { path.into() });
     let folder = plain(request.folder);
     let inside = |file: &str| plain(&request.folder.join(file));
     let line = |parts: &[&[BString]]| format!("  {}\n", shell::join(&parts.concat()));
@@ -69,7 +79,8 @@ pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, h
         let compiler = workshop.compiler.as_ref().map_or_else(fallback, |compiler| compiler.program.clone());
         let mut sources: Vec<BString> = library.sources.iter().map(|path| plain(path)).collect();
         if sources.len() > MOST_NAMED {
-            let quoted = sources.iter().map(|path| joined(&[b"\"", &path.replace("\\", "\\\\").replace("\"", "\\\""), b"\"\n"]));
+            let quoted =
+                sources.iter().map(|path| joined(&[b"\"", &path.replace("\\", "\\\\").replace("\"", "\\\""), b"\"\n"]));
             list = Some((format!("{name}.sources"), quoted.flat_map(Vec::from).collect()));
             sources = vec![joined(&[b"@", &inside(&format!("{name}.sources"))])];
         }
@@ -78,8 +89,18 @@ pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, h
         let mut shim = Vec::from_iter(has_shim.then(|| inside(&shim::file_name(name))));
         if has_shim && flags.for_generated_code() != flags.compile {
             let object = inside(&format!("{name}_shim.o"));
-            text.extend((!sources.is_empty()).then(|| line(&[&compiler, &flags.compile, &code, &words("-fsyntax-only"), &sources])));
-            text += &line(&[&compiler, &flags.for_generated_code(), &code, &words("-c"), &shim, &["-o".into(), object.clone()]]);
+            text.extend(
+                (!sources.is_empty())
+                    .then(|| line(&[&compiler, &flags.compile, &code, &words("-fsyntax-only"), &sources])),
+            );
+            text += &line(&[
+                &compiler,
+                &flags.for_generated_code(),
+                &code,
+                &words("-c"),
+                &shim,
+                &["-o".into(), object.clone()],
+            ]);
             shim = vec![object];
         }
         // Nothing in the link names a procedure that C calls directly, so an archive must be taken whole.
@@ -88,7 +109,16 @@ pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, h
             false => vec![word.clone()],
         });
         let output = ["-o".into(), inside(&format!("lib{name}.so"))];
-        text += &line(&[&compiler, &flags.compile, &code, &words("-shared"), &sources, &shim, &output, &Vec::from_iter(whole)]);
+        text += &line(&[
+            &compiler,
+            &flags.compile,
+            &code,
+            &words("-shared"),
+            &sources,
+            &shim,
+            &output,
+            &Vec::from_iter(whole),
+        ]);
     }
 
     let own = [b"-I", b"-L"].map(|flag| joined(&[flag, &folder]));

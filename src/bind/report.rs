@@ -75,15 +75,27 @@ fn report(plan: &Plan) -> Report<'_> {
     }
     for class in &plan.classes {
         match &class.withdrawn {
-            None => report.types.push(Bound { fortran: class.fortran(), c: &class.c_name, symbol: None, via: None, limit: None }),
+            None => report.types.push(Bound {
+                fortran: class.fortran(),
+                c: &class.c_name,
+                symbol: None,
+                via: None,
+                limit: None,
+            }),
             Some(reason) => report.skipped_data.push(Skipped { fortran: class.fortran(), reason }),
         }
     }
     for datum in &plan.data {
         let name = |id: Option<usize>| id.filter(|&id| plan.is_live(id)).map(|id| plan.routines[id].c_name.as_str());
-        let (fortran, c) = (datum.fortran.clone(), datum.constant.as_ref().map(|(name, _)| name).or(datum.own_c_name.as_ref()));
+        let (fortran, c) =
+            (datum.fortran.clone(), datum.constant.as_ref().map(|(name, _)| name).or(datum.own_c_name.as_ref()));
         match plan.why_not(datum) {
-            None => report.data.push(Datum { fortran, c: c.map(String::as_str), get: name(datum.getter), set: name(datum.setter) }),
+            None => report.data.push(Datum {
+                fortran,
+                c: c.map(String::as_str),
+                get: name(datum.getter),
+                set: name(datum.setter),
+            }),
             Some(reason) => report.skipped_data.push(Skipped { fortran, reason }),
         }
     }
@@ -95,7 +107,9 @@ fn report(plan: &Plan) -> Report<'_> {
         }
     }
     [&mut report.bound, &mut report.types].into_iter().for_each(|all| all.sort_by(|a, b| a.fortran.cmp(&b.fortran)));
-    [&mut report.skipped, &mut report.skipped_data].into_iter().for_each(|all| all.sort_by(|a, b| a.fortran.cmp(&b.fortran)));
+    [&mut report.skipped, &mut report.skipped_data]
+        .into_iter()
+        .for_each(|all| all.sort_by(|a, b| a.fortran.cmp(&b.fortran)));
     report.data.sort_by(|a, b| a.fortran.cmp(&b.fortran));
     report
 }
@@ -109,12 +123,17 @@ pub fn summary(plan: &Plan, folder: &Path, files: &[&str]) -> String {
     let (bound, all) = (report.bound.len(), report.bound.len() + report.skipped.len());
     let counts = [
         Some(format!("{bound} of {all} {}", by_count(all, "procedure", "procedures"))),
-        Some(report.types.len()).filter(|&count| count > 0).map(|count| format!("{count} {}", by_count(count, "type", "types"))),
-        Some(report.data.len()).filter(|&count| count > 0).map(|count| format!("{count} {}", by_count(count, "data item", "data items"))),
+        Some(report.types.len())
+            .filter(|&count| count > 0)
+            .map(|count| format!("{count} {}", by_count(count, "type", "types"))),
+        Some(report.data.len())
+            .filter(|&count| count > 0)
+            .map(|count| format!("{count} {}", by_count(count, "data item", "data items"))),
     ];
     let mut text = format!("Bound {}.\n", listed(counts.into_iter().flatten(), 3));
     let skipped = report.skipped.iter().chain(&report.skipped_data);
-    let unasked: Vec<&Skipped> = skipped.filter(|it| !it.reason.contains("--only ") && !it.reason.starts_with("--skip ")).collect();
+    let unasked: Vec<&Skipped> =
+        skipped.filter(|it| !it.reason.contains("--only ") && !it.reason.starts_with("--skip ")).collect();
     text.extend(unasked.iter().take(MOST_SHOWN).map(|it| format!("  not {}: {}\n", it.fortran, it.reason)));
     if unasked.len() > MOST_SHOWN {
         text += &format!("  and {} more, in {}.json\n", unasked.len() - MOST_SHOWN, plan.name);

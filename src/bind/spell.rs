@@ -82,7 +82,11 @@ pub trait Dialect {
             Shape::Explicit(all) => {
                 let dimensions = all.iter().map(|bounds| {
                     let upper = bounds.upper.as_ref().map_or("*".into(), |upper| self.whole(upper));
-                    if bounds.lower == Expression::Integer(1) { upper } else { format!("{}:{upper}", self.whole(&bounds.lower)) }
+                    if bounds.lower == Expression::Integer(1) {
+                        upper
+                    } else {
+                        format!("{}:{upper}", self.whole(&bounds.lower))
+                    }
                 });
                 format!("({})", dimensions.collect::<Vec<_>>().join(", "))
             }

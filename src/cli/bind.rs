@@ -54,7 +54,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Ok(outcome) => outcome,
         Err(error) => {
             let Some(Refusal(said)) = error.downcast_ref() else { return Err(error) };
-            let causes: Vec<String> = error.chain().filter(|cause| !cause.is::<Refusal>()).map(ToString::to_string).collect();
+            let causes: Vec<String> =
+                error.chain().filter(|cause| !cause.is::<Refusal>()).map(ToString::to_string).collect();
             say(format!("{}linklens: {}\n", printable_lines(said), printable(&causes.join(": "))));
             return Ok(COULD_NOT);
         }

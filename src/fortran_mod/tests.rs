@@ -1,0 +1,164 @@
+//! The readers against the module files that the real compilers write.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::seeded;
+
+const SOURCE: &str = "
+module base
+  integer, parameter :: wide = selected_real_kind(12), count = -3
+  real(wide), parameter :: tenth = 0.1_wide
+  character(*), parameter :: words = 'it''s \"so\"'
+  type, abstract :: shape
+    real(wide), allocatable :: sides(:, :)
+    integer, private :: secret = 1
+  contains
+    procedure, pass(self) :: grow
+    generic :: operator(*) => grow
+  end type
+contains
+  real function grow(by, self)
+    integer, intent(in) :: by
+    class(shape), intent(in) :: self
+    grow = by
+  end function
+end module
+
+module top
+  use base, only: figure => shape, wide
+  private
+  public :: fill, square, either
+  type, extends(figure) :: square
+  end type
+  interface either
+    module procedure hidden
+  end interface
+contains
+  subroutine fill(n, x, name, f, by) bind(c, name='Fill')
+    integer, value :: n
+    real(wide), intent(out) :: x(0:2*n, *)
+    character, intent(in) :: name(*)
+    interface
+      subroutine f(i) bind(c)
+        integer(8), intent(inout) :: i
+      end subroutine
+    end interface
+    real, optional, intent(in) :: by(:)
+  end subroutine
+  function hidden(x) result(text)
+    class(figure), intent(in) :: x
+    character(:), allocatable :: text
+    text = ''
+  end function
+end module
+";
+
+/// The folders that gfortran and Flang wrote `SOURCE`'s modules in.
+static FOLDERS: LazyLock<[tempfile::TempDir; 2]> = LazyLock::new(|| {
+    ["gfortran", "flang-new-19"].map(|compiler| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("source.f90"), SOURCE).unwrap();
+        let done = Command::new(compiler).args(["-fsyntax-only", "source.f90"]).current_dir(&folder).output();
+        let done = done.unwrap_or_else(|error| panic!("cannot run {compiler}; run scripts/test: {error}"));
+        assert!(done.status.success(), "{}", done.stderr.as_bstr());
+        folder
+    })
+});
+
+fn loader(folder: &tempfile::TempDir) -> Loader {
+    Loader::new(vec![folder.path().into()])
+}
+
+fn from_each_compiler(name: &str) -> impl Iterator<Item = Module> {
+    FOLDERS.iter().map(move |folder| loader(folder).read(&folder.path().join(format!("{name}.mod"))).unwrap())
+}
+
+fn export<'a>(module: &'a Module, name: &str) -> &'a Entity {
+    &module.exports.iter().find(|(its, _)| its == name).unwrap_or_else(|| panic!("no {name}")).1
+}
+
+#[test]
+fn both_compilers_describe_a_procedure_alike() {
+    for module in from_each_compiler("top") {
+        let Entity::Procedure(fill) = export(&module, "fill") else { panic!("fill is no procedure") };
+        assert_eq!(fill.label.as_deref(), Some("Fill"));
+        let [n, x, name, f, by] = &fill.arguments[..] else { panic!("{fill:?}") };
+        assert!(n.is_value && n.ty == Type::Integer(4));
+        assert_eq!((&x.ty, x.intent), (&Type::Real(8), Intent::Out));
+        let twice = Expression::Binary("*", Expression::Integer(2).into(), Expression::Argument("n".into()).into());
+        let first = Bounds { lower: Expression::Integer(0), upper: Some(twice) };
+        assert_eq!(x.shape, Shape::Explicit(vec![first, Bounds { lower: Expression::Integer(1), upper: None }]));
+        assert_eq!(name.ty, Type::Character(1, Length::Given(Expression::Integer(1))));
+        let Type::Procedure(called) = &f.ty else { panic!("{f:?}") };
+        assert_eq!((&called.arguments[0].ty, called.arguments[0].intent), (&Type::Integer(8), Intent::InOut));
+        assert!(by.is_optional && by.shape == Shape::Colons(1));
+    }
+}
+
+#[test]
+fn only_public_names_are_exported_and_types_keep_their_home() {
+    for module in from_each_compiler("top") {
+        let mut names: Vec<&str> = module.exports.iter().map(|(name, _)| name.as_str()).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["either", "fill", "square"]);
+        let Entity::Generic(specifics) = export(&module, "either") else { panic!("either is no generic") };
+        assert_eq!(specifics[0].arguments[0].ty, Type::Class(Id::new("base", "shape")));
+        assert_eq!(specifics[0].result.as_ref().unwrap().ty, Type::Character(1, Length::Deferred));
+        assert_eq!(module.types[&Id::new("top", "square")].parent, Some(Id::new("base", "shape")));
+    }
+}
+
+#[test]
+fn both_compilers_describe_types_and_constants_alike() {
+    for module in from_each_compiler("base") {
+        let shape = &module.types[&Id::new("base", "shape")];
+        assert!(shape.is_abstract && shape.components[0].is_allocatable && shape.components[1].is_private);
+        assert_eq!((shape.bindings[0].name.as_str(), shape.bindings[0].passed), ("grow", Some(1)));
+        assert_eq!((shape.generics[0].name.as_str(), shape.generics[0].specifics.len()), ("operator(*)", 1));
+        let constant = |name| match export(&module, name) {
+            Entity::Variable(_, variable) => variable.constant.clone(),
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(constant("count"), Some(Constant::Integer(-3)));
+        assert_eq!(constant("tenth"), Some(Constant::Real(0.1)));
+        assert_eq!(constant("words"), Some(Constant::Text(b"it's \"so\"".into())));
+    }
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    let refusal = |bytes: &[u8]| format!("{:#}", ModuleFile::from_bytes("m", bytes).err().unwrap());
+    assert!(refusal(b"GFORTRAN module version '14' created from m.f90\n").contains("version '14' is not known"));
+    assert!(refusal(b"!mod$ v2 sum:0\n").contains("version 'v2' is not known"));
+    assert!(refusal(b"V34 :0x24 m\n").contains("not a module file of gfortran or LLVM Flang"));
+    assert!(refusal(b"\x1f\x8b\x08\x00").contains("damaged"));
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    /// Names go into generated code as they are.
+    #[test]
+    fn a_damaged_file_gives_an_error_or_only_sound_names(
+        compiler in 0..2usize,
+        name in "base|top",
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..12usize, "[()' :,=*\n0-9a\"]{0,3}"), 1..4),
+    ) {
+        let folder = &FOLDERS[compiler];
+        let mut file = ModuleFile::open(&folder.path().join(format!("{name}.mod"))).unwrap();
+        for (at, length, text) in edits {
+            let at = at.index(file.body.len());
+            file.body.replace_range(at..file.body.len().min(at + length), &text);
+        }
+        for (name, entity) in loader(folder).parse(&file).map(|module| module.exports).unwrap_or_default() {
+            prop_assert!(generic_name(&name).is_some());
+            if let Entity::Procedure(procedure) = entity {
+                prop_assert!(procedure.arguments.iter().all(|it| is_name(&it.name) || it.ty == Type::Label));
+            }
+        }
+    }
+}

@@ -29,14 +29,22 @@ pub fn write(plan: &Plan) -> String {
 
     let handles: String = plan.live_classes().map(|(_, it)| format!("typedef struct {0} {0};\n", it.c_name)).collect();
     if !handles.is_empty() {
-        text += &format!("\n/* Handles of derived types. Destroy each that you create, copy or are given. */\n{handles}");
+        text +=
+            &format!("\n/* Handles of derived types. Destroy each that you create, copy or are given. */\n{handles}");
     }
     let mut is_defined = vec![false; plan.classes.len()];
     plan.live_classes().for_each(|(id, _)| define_struct(&types, id, &mut is_defined, &mut text));
     for (_, callback) in plan.live_callbacks() {
-        let mut notes: Vec<String> = callback.signature.all().filter(|it| it.declared.shape != Shape::Scalar).map(|it| spell::declaration(&it.declared)).collect();
+        let mut notes: Vec<String> = callback
+            .signature
+            .all()
+            .filter(|it| it.declared.shape != Shape::Scalar)
+            .map(|it| spell::declaration(&it.declared))
+            .collect();
         notes.extend(match callback.signature.result.as_ref().map(|result| &result.form) {
-            Some(Form::NewText | Form::Described(..)) => Some("The result must come from malloc; Fortran frees it.".into()),
+            Some(Form::NewText | Form::Described(..)) => {
+                Some("The result must come from malloc; Fortran frees it.".into())
+            }
             Some(Form::Object(..)) => Some("The result must be a new handle; Fortran destroys it.".into()),
             _ => None,
         });
@@ -92,7 +100,11 @@ fn include_descriptors(plan: &Plan) -> String {
 
 fn comment(lines: &[String]) -> String {
     let lines = layout::filled(lines, layout::WIDTH - 6);
-    if lines.is_empty() { String::new() } else { format!("/* {} */\n", lines.join("\n   ").replace("*/", "* /").replace("/*", "/ *")) }
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("/* {} */\n", lines.join("\n   ").replace("*/", "* /").replace("/*", "/ *"))
+    }
 }
 
 fn renamed(c_name: &str, symbol: &str) -> String {
@@ -114,13 +126,16 @@ fn prototype(types: &Types, start: &str, name: &str, signature: &Signature, end:
 fn function(types: &Types, routine: &Routine) -> String {
     let plan = types.plan;
     let mut text = String::new();
-    let notes = [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(plan, routine)].concat();
-    if let (true, Some(c_name), Some(label)) = (has_own_prototype(plan, routine), &routine.own_c_name, &routine.target) {
+    let notes =
+        [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(plan, routine)].concat();
+    if let (true, Some(c_name), Some(label)) = (has_own_prototype(plan, routine), &routine.own_c_name, &routine.target)
+    {
         let own = |variable| own_type(types, variable);
         let arguments = &routine.declared.arguments;
         let names = types.namer.inner().claim_all(&arguments.iter().map(|it| &it.name).collect::<Vec<_>>());
         let parameters = arguments.iter().zip(names).map(|(argument, name)| declare(&own(argument.clone()), &name));
-        let returned = routine.declared.result.clone().map_or("void".into(), |it| own(Variable { is_value: true, ..it }));
+        let returned =
+            routine.declared.result.clone().map_or("void".into(), |it| own(Variable { is_value: true, ..it }));
         text += &format!("\n{}", comment(&notes));
         text += &declaration("", &returned, c_name, parameters.collect(), &renamed(c_name, label));
     }
@@ -136,7 +151,8 @@ fn function(types: &Types, routine: &Routine) -> String {
 pub fn has_own_prototype(plan: &Plan, routine: &Routine) -> bool {
     let mut variables = routine.declared.arguments.iter().chain(&routine.declared.result);
     routine.own_c_name.is_some()
-        && variables.all(|it| !matches!(&it.ty, Type::Derived(id) if plan.classes[plan.class_of[id]].withdrawn.is_some()))
+        && variables
+            .all(|it| !matches!(&it.ty, Type::Derived(id) if plan.classes[plan.class_of[id]].withdrawn.is_some()))
 }
 
 fn is_described(variable: &Variable) -> bool {
@@ -174,7 +190,9 @@ fn ownership(plan: &Plan, parameter: &Parameter) -> Option<String> {
         Form::Described(.., Holding::Allocatable) => {
             format!("Free the elements of {} with linklens_deallocate.", name.trim_start_matches('*'))
         }
-        Form::Described(.., Holding::Pointer) => format!("The library owns the elements of {}.", name.trim_start_matches('*')),
+        Form::Described(.., Holding::Pointer) => {
+            format!("The library owns the elements of {}.", name.trim_start_matches('*'))
+        }
         Form::Object(class, holding) if parameter.intent == Intent::InOut && holding != Holding::Plain => {
             format!("The handle {name} is used up, and replaced by another or NULL; {}.", handle(class, holding))
         }
@@ -190,17 +208,22 @@ fn ownership(plan: &Plan, parameter: &Parameter) -> Option<String> {
 
 fn lifecycle(plan: &Plan, class: &Class) -> String {
     let (ty, names) = (&class.c_name, &class.functions);
-    let extends = class.base.map(|base| format!(", which extends {}", plan.classes[base].fortran())).unwrap_or_default();
+    let extends =
+        class.base.map(|base| format!(", which extends {}", plan.classes[base].fortran())).unwrap_or_default();
     let kind = if class.is_abstract { "abstract type" } else { "type" };
     let mut text = format!("\n{}", comment(&[format!("The {kind} {}{extends}.", class.fortran())]));
     text.extend(names.create.iter().map(|create| format!("{ty} *{create}(void);\n")));
     text += &format!("{ty} *{}(const {ty} *self);\nvoid {}({ty} *self);\n", names.copy, names.destroy);
     if let Some(cast) = &names.cast {
-        text += &format!("/* The same handle if its object is of this type, and else NULL. */\n{ty} *{cast}(const void *handle);\n");
+        text += &format!(
+            "/* The same handle if its object is of this type, and else NULL. */\n{ty} *{cast}(const void *handle);\n"
+        );
     }
     for (base, upcast) in &names.upcasts {
         let base = &plan.classes[*base].c_name;
-        text += &format!("LINKLENS_STATIC inline {base} *{upcast}(const {ty} *self)\n{{\n    return ({base} *)(uintptr_t)self;\n}}\n");
+        text += &format!(
+            "LINKLENS_STATIC inline {base} *{upcast}(const {ty} *self)\n{{\n    return ({base} *)(uintptr_t)self;\n}}\n"
+        );
     }
     text
 }
@@ -208,7 +231,9 @@ fn lifecycle(plan: &Plan, class: &Class) -> String {
 /// `double name[3][2]` for Fortran's `name(2, 3)`.
 fn field(types: &Types, variable: &Variable, name: &str) -> String {
     let (ty, mut extents) = match (&variable.ty, plan::layout(variable)) {
-        (Type::Derived(id), _) => (types.class(types.plan.class_of[id]), variable.shape.constant_extents().unwrap_or_default()),
+        (Type::Derived(id), _) => {
+            (types.class(types.plan.class_of[id]), variable.shape.constant_extents().unwrap_or_default())
+        }
         (_, layout) => layout.map(|(it, extents)| (element(it), extents)).unwrap_or_default(),
     };
     if matches!(variable.ty, Type::Character(..)) && extents.first() == Some(&1) {
@@ -266,12 +291,16 @@ pub fn literal(variable: &Variable, constant: &Constant) -> (String, String) {
 fn data(datum: &Datum) -> String {
     if let Some((name, constant)) = &datum.constant {
         return match (literal(&datum.variable, constant), constant) {
-            ((_, value), Constant::Integer(number)) if i32::try_from(*number).is_ok() => format!("enum {{ {name} = {value} }};\n"),
+            ((_, value), Constant::Integer(number)) if i32::try_from(*number).is_ok() => {
+                format!("enum {{ {name} = {value} }};\n")
+            }
             ((_, value), Constant::Text(_)) => format!("LINKLENS_STATIC const char {name}[] = {value};\n"),
             ((ty, value), _) => format!("LINKLENS_STATIC const {ty} {name} = {value};\n"),
         };
     }
-    let (Some(name), Some(label), Some((ty, mut extents))) = (&datum.own_c_name, &datum.variable.label, plan::layout(&datum.variable)) else {
+    let (Some(name), Some(label), Some((ty, mut extents))) =
+        (&datum.own_c_name, &datum.variable.label, plan::layout(&datum.variable))
+    else {
         return String::new();
     };
     extents.drain(..usize::from(ty == Element::Text));

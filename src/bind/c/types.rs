@@ -16,7 +16,9 @@ pub fn element(element: Element) -> String {
         Element::Integer(16) => "linklens_int128".into(),
         Element::Integer(kind) | Element::Logical(kind) => format!("int{}_t", kind * 8),
         Element::Real(kind) => real(kind).into(),
-        Element::Complex(kind) => format!("linklens_complex_{}", real(kind).trim_start_matches("linklens_").replace(' ', "_")),
+        Element::Complex(kind) => {
+            format!("linklens_complex_{}", real(kind).trim_start_matches("linklens_").replace(' ', "_"))
+        }
         Element::Pointer => "void *".into(),
         Element::FunctionPointer => "linklens_function".into(),
         Element::Text => "char".into(),
@@ -93,13 +95,16 @@ impl<'a> Types<'a> {
         let mut main = namer.claim_all(&signature.parameters.iter().map(Parameter::name).collect::<Vec<_>>());
         main.extend(signature.result.iter().map(|_| namer.claim("result")));
         let with_length = |(parameter, name): (&Parameter, String)| {
-            let length = if signature.has_length(parameter) { namer.claim(&format!("{name}_len")) } else { String::new() };
+            let length =
+                if signature.has_length(parameter) { namer.claim(&format!("{name}_len")) } else { String::new() };
             (name, length)
         };
         let names: Vec<(String, String)> = signature.all().zip(main).map(with_length).collect();
         let declaration = |slot| match slot {
             Slot::Main(at) => declare(&self.parameter(signature.at(at)), &names[at].0),
-            Slot::Length(at) => declare(if signature.at(at).is_replaced() { "size_t *" } else { "size_t" }, &names[at].1),
+            Slot::Length(at) => {
+                declare(if signature.at(at).is_replaced() { "size_t *" } else { "size_t" }, &names[at].1)
+            }
         };
         (signature.slots().into_iter().map(declaration).collect(), names)
     }

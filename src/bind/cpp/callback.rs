@@ -24,14 +24,17 @@ impl Given<'_> {
                 ("value", ..) => format!("linklens::index(*{name})"),
                 ("size", Form::Described(it, Some(rank), _), _) => {
                     let view = format!("linklens::view_of<{}, {rank}>({name})", element(*it));
-                    dimension.map_or(format!("linklens::index({view}.size())"), |it| format!("{view}.extent({})", it - 1))
+                    dimension
+                        .map_or(format!("linklens::index({view}.size())"), |it| format!("{view}.extent({})", it - 1))
                 }
                 _ if length.is_empty() => "1".into(),
                 ("len", ..) => format!("linklens::index({length})"),
                 _ => format!("linklens::index(linklens_trimmed({name}, {length}))"),
             }
         };
-        let computed = |it: &Option<Expression>| it.as_ref().filter(|it| self.signature.can_compute(it)).map(|it| expression(it, &leaf));
+        let computed = |it: &Option<Expression>| {
+            it.as_ref().filter(|it| self.signature.can_compute(it)).map(|it| expression(it, &leaf))
+        };
         Some(format!("{{{}}}", extents.iter().map(computed).collect::<Option<Vec<_>>>()?.join(", ")))
     }
 }
@@ -55,7 +58,9 @@ impl Writer<'_> {
         let length = if length.is_empty() { "1" } else { length };
         let (ty, argument) = match &parameter.form {
             Form::Value(it) => (scalar(*it), name.clone()),
-            Form::Reference(it) if it.is_wide_logical() => reference("bool", format!("linklens::logical<bool>({name}).get()")),
+            Form::Reference(it) if it.is_wide_logical() => {
+                reference("bool", format!("linklens::logical<bool>({name}).get()"))
+            }
             Form::Reference(it) => reference(&scalar(*it), name.clone()),
             Form::Array(it, extents) => match given.extents(extents).filter(|_| *it != Element::Text) {
                 Some(all) => (view(*it, extents.len()), format!("{}({name}, {all})", view(*it, extents.len()))),
@@ -93,7 +98,8 @@ impl Writer<'_> {
     pub(super) fn callback_type(&self, id: usize) -> String {
         let (_, given) = self.given(id, &mut self.types.namer.inner());
         let count = given.signature.parameters.len();
-        let parameters: Vec<String> = (0..count).map(|at| declare(&self.receive(&given, at, "").0, &given.names[at].0)).collect();
+        let parameters: Vec<String> =
+            (0..count).map(|at| declare(&self.receive(&given, at, "").0, &given.names[at].0)).collect();
         let returned = self.callback_result(given.signature.result.as_ref());
         layout::call("", &format!("using {} = std::function<{returned}(", self.callbacks[&id]), &parameters, ")>;")
     }
@@ -107,7 +113,9 @@ impl Writer<'_> {
         for at in 0..count {
             let (_, local, argument) = self.receive(&given, at, &namer.claim(&format!("{}_object", given.names[at].0)));
             let length = &given.names[at].1;
-            lines.extend((!length.is_empty() && !argument.contains(length.as_str())).then(|| format!("(void){length};")));
+            lines.extend(
+                (!length.is_empty() && !argument.contains(length.as_str())).then(|| format!("(void){length};")),
+            );
             lines.extend(local);
             arguments.push(argument);
         }

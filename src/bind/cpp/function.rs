@@ -109,8 +109,10 @@ impl Writer<'_> {
             names[0] = "*this".into();
         }
         let frame = Frame { signature, names };
-        let locals: Vec<String> = frame.names.iter().map(|name| namer.claim(&format!("{}_c", name.trim_start_matches('*')))).collect();
-        let mut passed: Vec<Passing> = (0..count).map(|at| self.pass(&frame, signature.at(at), &frame.names[at], &locals[at])).collect();
+        let locals: Vec<String> =
+            frame.names.iter().map(|name| namer.claim(&format!("{}_c", name.trim_start_matches('*')))).collect();
+        let mut passed: Vec<Passing> =
+            (0..count).map(|at| self.pass(&frame, signature.at(at), &frame.names[at], &locals[at])).collect();
         let mut body: Vec<String> = passed.iter().filter_map(|it| it.local.clone()).collect();
 
         // A result that C does not return is passed as if it were an argument.
@@ -133,10 +135,13 @@ impl Writer<'_> {
         };
         let actuals: Vec<String> = signature.slots().into_iter().map(actual).collect();
         let call = |open: &str, close: &str| {
-            layout::call("    ", &format!("{open}::{}(", routine.c_name), &actuals, &format!("){close};")).trim().to_owned()
+            layout::call("    ", &format!("{open}::{}(", routine.c_name), &actuals, &format!("){close};"))
+                .trim()
+                .to_owned()
         };
 
-        let callbacks: Vec<usize> = (0..count).filter(|&at| matches!(signature.at(at).form, Form::Callback(Some(_)))).collect();
+        let callbacks: Vec<usize> =
+            (0..count).filter(|&at| matches!(signature.at(at).form, Form::Callback(Some(_)))).collect();
         let can_own = |at: &usize| {
             let it = signature.at(*at);
             matches!(it.form, Form::Object(_, Holding::Plain)) && !it.is_in() && !it.is_optional()
@@ -151,23 +156,34 @@ impl Writer<'_> {
         }
         after.extend((self.has_callbacks && routine.is_procedure()).then(|| "linklens::rethrow();".into()));
 
-        let finish = |value: &str| if role == Role::Constructor { format!("*this = {value}") } else { format!("return {value}") };
+        let finish = |value: &str| {
+            if role == Role::Constructor { format!("*this = {value}") } else { format!("return {value}") }
+        };
         let wrapping = signature.returned().map(|it| match it.form {
             Form::NewText => (format!("{holder}.take("), ")".to_owned()),
-            Form::Object(class, holding) => (format!("{returned}(linklens::adopt, "), format!(", {})", self.owns(class, holding))),
+            Form::Object(class, holding) => {
+                (format!("{returned}(linklens::adopt, "), format!(", {})", self.owns(class, holding)))
+            }
             Form::Value(element) if element.is_wide_logical() => (String::new(), " != 0".into()),
             _ => Default::default(),
         });
-        let last = format!("{};", finish(&if role == Role::Constructor { format!("std::move({result})") } else { result.clone() }));
+        let last = format!(
+            "{};",
+            finish(&if role == Role::Constructor { format!("std::move({result})") } else { result.clone() })
+        );
         match (wrapping, &signature.result) {
             (Some((open, close)), _) if after.is_empty() => body.push(call(&finish(&open), &close)),
-            (Some((open, close)), _) => body.extend([vec![call(&format!("auto {result} = {open}"), &close)], after, vec![last]].concat()),
+            (Some((open, close)), _) => {
+                body.extend([vec![call(&format!("auto {result} = {open}"), &close)], after, vec![last]].concat())
+            }
             (None, None) => body.extend([vec![call("", "")], after].concat()),
             (None, Some(_)) => {
                 body.push(format!("{returned} {result}{{}};"));
                 // What holds the result stores it as it goes out of scope.
                 body.push(match &passed[count].local {
-                    Some(local) => format!("{{\n        {local}\n        {}\n    }}", call("", "").replace('\n', "\n    ")),
+                    Some(local) => {
+                        format!("{{\n        {local}\n        {}\n    }}", call("", "").replace('\n', "\n    "))
+                    }
                     None => call("", ""),
                 });
                 body.extend([after, vec![last]].concat());
@@ -176,10 +192,19 @@ impl Writer<'_> {
 
         let first = usize::from(role == Role::Method);
         let required = signature.parameters.iter().rposition(|it| !it.is_optional()).map_or(0, |at| at + 1);
-        let parameter = |at: usize| (passed[at].ty.clone(), frame.names[at].clone(), (at >= required).then_some(passed[at].absent));
-        let notes = [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(self.plan, routine)];
+        let parameter =
+            |at: usize| (passed[at].ty.clone(), frame.names[at].clone(), (at >= required).then_some(passed[at].absent));
+        let notes =
+            [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(self.plan, routine)];
         let is_const = role == Role::Method && signature.at(0).is_in();
-        Function { role, notes: notes.concat(), returned, parameters: (first..count).map(parameter).collect(), is_const, body }
+        Function {
+            role,
+            notes: notes.concat(),
+            returned,
+            parameters: (first..count).map(parameter).collect(),
+            is_const,
+            body,
+        }
     }
 
     /// Whether C++ must destroy a handle that it is given. A box is its own even if the object is not.
@@ -188,7 +213,8 @@ impl Writer<'_> {
     }
 
     fn pass(&self, frame: &Frame, parameter: &Parameter, name: &str, local: &str) -> Passing {
-        let (is_in, is_optional, is_out) = (parameter.is_in(), parameter.is_optional(), parameter.intent == Intent::Out);
+        let (is_in, is_optional, is_out) =
+            (parameter.is_in(), parameter.is_optional(), parameter.intent == Intent::Out);
         let is_unstated = parameter.intent == Intent::Unstated;
         let by_value = |ty: String, main: String| {
             let ty = if is_optional { format!("std::optional<{ty}>") } else { ty };
@@ -216,7 +242,8 @@ impl Writer<'_> {
                     Intent::In if is_optional => by_value(scalar(*it), format!("linklens::address({name})")),
                     Intent::In if !parameter.declared.is_target => by_value(scalar(*it), address),
                     Intent::Unstated => {
-                        let main = if is_optional { format!("linklens::address({name})") } else { format!("{name}.get()") };
+                        let main =
+                            if is_optional { format!("linklens::address({name})") } else { format!("{name}.get()") };
                         by_value(format!("linklens::ref<{}>", scalar(*it)), main)
                     }
                     _ => by_address(scalar(*it), address),
@@ -229,10 +256,18 @@ impl Writer<'_> {
             Form::Array(Element::Untyped, _) => plain(types::pointer("void", is_in), name.into()),
             Form::Described(Element::Untyped, ..) => plain(types::pointer("CFI_cdesc_t", is_in), name.into()),
             Form::Array(it, extents) => {
-                let extents: Option<Vec<String>> = extents.iter().map(|extent| frame.computed(extent.as_ref())).collect();
+                let extents: Option<Vec<String>> =
+                    extents.iter().map(|extent| frame.computed(extent.as_ref())).collect();
                 if *it == Element::Text && frame.signature.convention != Convention::C {
-                    let count = extents.map_or("0".into(), |all| all.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" * "));
-                    return held(by_address(strings(), format!("{local}.data()")), "texts", format!("{address}, {length}, {count}"), "size()");
+                    let count = extents.map_or("0".into(), |all| {
+                        all.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" * ")
+                    });
+                    return held(
+                        by_address(strings(), format!("{local}.data()")),
+                        "texts",
+                        format!("{address}, {length}, {count}"),
+                        "size()",
+                    );
                 }
                 let main = match extents {
                     Some(all) => format!("{name}.at_least({{{}}}, \"{name}\")", all.join(", ")),
@@ -242,7 +277,12 @@ impl Writer<'_> {
             }
             Form::Described(Element::Text, rank, holding) => {
                 let ty = if *holding == Holding::Plain { "described_texts" } else { "allocatable_texts" };
-                held(by_address(strings(), format!("{local}.get()")), ty, format!("{address}, {length}, {}", rank.unwrap_or(1)), "")
+                held(
+                    by_address(strings(), format!("{local}.get()")),
+                    ty,
+                    format!("{address}, {length}, {}", rank.unwrap_or(1)),
+                    "",
+                )
             }
             Form::Described(it, None, _) => {
                 plain(format!("linklens::described<{}>", constant(&element(*it), is_in)), format!("{name}.get()"))
@@ -259,21 +299,33 @@ impl Writer<'_> {
                         format!("linklens::view<{viewed}, {rank}>"),
                         format!("linklens::described<{viewed}>({name}{attribute}).get()"),
                     ),
-                    Holding::Pointer => by_address(format!("linklens::view<{ty}, {rank}>"), format!("linklens::pointer({address}).get()")),
-                    _ => by_address(format!("linklens::array<{ty}, {rank}>"), format!("linklens::allocatable({address}, {is_out}).get()")),
+                    Holding::Pointer => by_address(
+                        format!("linklens::view<{ty}, {rank}>"),
+                        format!("linklens::pointer({address}).get()"),
+                    ),
+                    _ => by_address(
+                        format!("linklens::array<{ty}, {rank}>"),
+                        format!("linklens::allocatable({address}, {is_out}).get()"),
+                    ),
                 }
             }
             Form::Text => {
                 let main = format!("{local}.data()");
                 let (passing, arguments) = match parameter.intent {
                     Intent::In => (by_value("std::string_view".into(), main), format!("{name}, {length}")),
-                    _ if is_unstated => (by_value("linklens::text".into(), main), format!("{name}, {length}, std::true_type()")),
-                    Intent::Out => (by_address("std::string".into(), main), format!("linklens::blanked({address}), {length}")),
+                    _ if is_unstated => {
+                        (by_value("linklens::text".into(), main), format!("{name}, {length}, std::true_type()"))
+                    }
+                    Intent::Out => {
+                        (by_address("std::string".into(), main), format!("linklens::blanked({address}), {length}"))
+                    }
                     _ => (by_address("std::string".into(), main), format!("{address}, {length}")),
                 };
                 held(passing, "characters", arguments.trim_end_matches(", 0").into(), "size()")
             }
-            Form::NewText => held(by_address("std::string".into(), format!("{local}.address()")), "new_text", address, "length()"),
+            Form::NewText => {
+                held(by_address("std::string".into(), format!("{local}.address()")), "new_text", address, "length()")
+            }
             Form::Object(class, holding) => {
                 let ty = self.types.class(*class);
                 let main = if parameter.is_replaced() {
@@ -290,7 +342,8 @@ impl Writer<'_> {
                     let arguments = format!("{address}, {}, std::true_type()", self.owns(*class, *holding));
                     return held(by_address(list, format!("{local}.address()")), &ty, arguments, "length()");
                 }
-                let least = frame.computed(parameter.count().as_ref()).map(|count| format!(", {count}")).unwrap_or_default();
+                let least =
+                    frame.computed(parameter.count().as_ref()).map(|count| format!(", {count}")).unwrap_or_default();
                 held(by_address(list, format!("{local}.data")), &ty, address + &least, "size")
             }
             Form::Callback(None) => plain("linklens_function".into(), name.into()),
@@ -299,9 +352,10 @@ impl Writer<'_> {
                 let passing = plain(format!("const ::{top}::{callback} &"), format!("{local}.get()"));
                 held(passing, &format!("callback<::{top}::linklens_adapters::{callback}>"), name.into(), "")
             }
-            Form::Any => {
-                by_value("linklens::any".into(), if is_optional { format!("{name} ? {name}->get() : nullptr") } else { format!("{name}.get()") })
-            }
+            Form::Any => by_value(
+                "linklens::any".into(),
+                if is_optional { format!("{name} ? {name}->get() : nullptr") } else { format!("{name}.get()") },
+            ),
         }
     }
 }
@@ -348,6 +402,11 @@ impl Function {
     }
 
     pub fn definition(&self, name: &str) -> String {
-        format!("\n{}{}{}", layout::comment("/// ", &self.notes), self.head("", "inline ", name, true, ""), self.block())
+        format!(
+            "\n{}{}{}",
+            layout::comment("/// ", &self.notes),
+            self.head("", "inline ", name, true, ""),
+            self.block()
+        )
     }
 }

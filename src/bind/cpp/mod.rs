@@ -51,7 +51,8 @@ struct Writer<'a> {
 fn named(plan: &Plan, members: &Members, namer: &mut Namer) -> Vec<Named> {
     let names = namer.claim_all(&members.iter().map(|(name, _)| name).collect::<Vec<_>>());
     let all = members.iter().zip(names).filter_map(|((plain, member), name)| {
-        let setter = if matches!(member, Member::Datum(_)) { namer.claim(&format!("set_{plain}")) } else { String::new() };
+        let setter =
+            if matches!(member, Member::Datum(_)) { namer.claim(&format!("set_{plain}")) } else { String::new() };
         Some(Named { name, setter, member: plan.live_member(member)? })
     });
     all.collect()
@@ -87,11 +88,15 @@ pub fn write(plan: &Plan) -> String {
     let modules: Vec<&String> = plan.namespaces.keys().filter(|module| !module.is_empty()).collect();
     let mut namespaces = BTreeMap::new();
     for (module, inner) in modules.iter().zip(namer.claim_all(&modules)) {
-        namespaces.insert(module.as_str(), (format!("{top}::{inner}"), named(plan, &plan.namespaces[*module], &mut Namer::c())));
+        namespaces.insert(
+            module.as_str(),
+            (format!("{top}::{inner}"), named(plan, &plan.namespaces[*module], &mut Namer::c())),
+        );
     }
     namespaces.extend(plan.namespaces.get("").map(|members| ("", (top.clone(), named(plan, members, &mut namer)))));
     let commons: Vec<_> = plan.commons.iter().map(|block| (namer.claim(&block.name), block)).collect();
-    let callbacks: BTreeMap<_, _> = plan.live_callbacks().into_iter().map(|(id, it)| (id, namer.claim(&it.c_name))).collect();
+    let callbacks: BTreeMap<_, _> =
+        plan.live_callbacks().into_iter().map(|(id, it)| (id, namer.claim(&it.c_name))).collect();
     let mut classes = BTreeMap::new();
     for (id, class) in plan.live_classes() {
         let (namespace, members) = &namespaces[class.import.module.as_str()];
@@ -129,7 +134,8 @@ pub fn write(plan: &Plan) -> String {
     writer.free_functions(&mut output);
     writer.operators(&mut output);
     for (name, block) in commons.iter().filter(|(_, block)| block.withdrawn.is_none()) {
-        output.add(top, &format!("\n/// The COMMON block {}.\ninline auto &{name} = ::{};\n", block.name, block.c_name));
+        output
+            .add(top, &format!("\n/// The COMMON block {}.\ninline auto &{name} = ::{};\n", block.name, block.c_name));
     }
     output.enter("");
     output.text + "\n#endif\n"
@@ -162,12 +168,21 @@ impl Writer<'_> {
     fn class(&self, id: usize) -> (String, String) {
         let (class, name) = (&self.plan.classes[id], &self.classes[&id].1);
         let mut constructors = Vec::<Function>::new();
-        for routine in class.constructors.iter().filter(|id| self.plan.is_live(**id)).map(|id| &self.plan.routines[*id]) {
+        for routine in class.constructors.iter().filter(|id| self.plan.is_live(**id)).map(|id| &self.plan.routines[*id])
+        {
             let is_of_class = |it: &super::plan::Parameter| matches!(it.form, Form::Object(other, _) if other == id);
-            let required: Vec<_> = routine.signature.parameters.iter().enumerate().filter(|(at, it)| *at == 0 || !it.is_optional()).collect();
+            let required: Vec<_> = routine
+                .signature
+                .parameters
+                .iter()
+                .enumerate()
+                .filter(|(at, it)| *at == 0 || !it.is_optional())
+                .collect();
             let is_copy = matches!(required[..], [(_, only)] if is_of_class(only));
             let function = self.function(routine, Role::Constructor);
-            let is_new = !constructors.iter().any(|known| known.key() == function.key() || (known.takes_nothing() && function.takes_nothing()));
+            let is_new = !constructors
+                .iter()
+                .any(|known| known.key() == function.key() || (known.takes_nothing() && function.takes_nothing()));
             if routine.signature.result.as_ref().is_some_and(is_of_class) && !is_copy && is_new {
                 constructors.push(function);
             }
@@ -191,7 +206,9 @@ impl Writer<'_> {
             "    explicit {name}(std::nullptr_t) : {name}(linklens::adopt, nullptr, true) {{}}\n    \
              {name}(linklens::adopt_t{how}, void *handle, bool owns)\n        : {base}({pass_on}) {{}}\n"
         );
-        text.extend(class.functions.cast.iter().map(|cast| format!("    static constexpr auto linklens_cast = ::{cast};\n")));
+        text.extend(
+            class.functions.cast.iter().map(|cast| format!("    static constexpr auto linklens_cast = ::{cast};\n")),
+        );
 
         let mut definitions = String::new();
         let mut namer = Namer::c();
@@ -220,14 +237,21 @@ impl Writer<'_> {
                 for named in members.iter().filter(|named| (home(&named.member) == module) == is_home_turn) {
                     let Named { name, setter, member } = named;
                     let functions = self.functions(named, Role::Free);
-                    let constant = if let Member::Datum(id) = member { constant(&self.plan.data[*id], name) } else { None };
+                    let constant =
+                        if let Member::Datum(id) = member { constant(&self.plan.data[*id], name) } else { None };
                     let defined_in = *first.entry((name, setter, member)).or_insert(namespace);
                     if let Member::Class(id) = member {
                         let is_alias = (namespace, name) != (&self.classes[id].0, &self.classes[id].1);
-                        aliases.extend(is_alias.then(|| (namespace, format!("using {name} = {};\n", self.class_name(*id)))));
+                        aliases.extend(
+                            is_alias.then(|| (namespace, format!("using {name} = {};\n", self.class_name(*id)))),
+                        );
                     } else if defined_in != namespace {
                         let names = functions.iter().map(|(name, _)| name).chain(constant.iter().map(|_| name));
-                        aliases.extend(BTreeSet::from_iter(names).iter().map(|it| (namespace, format!("using ::{defined_in}::{it};\n"))));
+                        aliases.extend(
+                            BTreeSet::from_iter(names)
+                                .iter()
+                                .map(|it| (namespace, format!("using ::{defined_in}::{it};\n"))),
+                        );
                     } else {
                         output.add(namespace, &constant.unwrap_or_default());
                         functions.iter().for_each(|(name, function)| output.add(namespace, &function.definition(name)));
@@ -244,7 +268,9 @@ impl Writer<'_> {
         let mut seen = BTreeSet::new();
         for (id, class) in self.plan.live_classes() {
             for operator in class.operators.iter().filter(|operator| self.plan.is_live(operator.routine)) {
-                let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else { continue };
+                let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else {
+                    continue;
+                };
                 let routine = &self.plan.routines[operator.routine];
                 let mut function = self.function(routine, Role::Free);
                 if operator.is_reflected && routine.owner.is_some() {

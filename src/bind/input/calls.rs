@@ -31,8 +31,12 @@ pub fn infer(callers: &[Caller]) -> BTreeMap<Dummy, Arc<Procedure>> {
         for dummy in implicit_dummies(caller.procedure) {
             let key = (caller.procedure.id.clone(), dummy.name.clone());
             let mut calls = Vec::new();
-            for (body, statement) in caller.bodies.iter().flat_map(|body| body.statements.iter().map(move |text| (body, text))) {
-                for (name, actuals, is_call) in references(statement).into_iter().filter(|_| statement.contains(&dummy.name)) {
+            for (body, statement) in
+                caller.bodies.iter().flat_map(|body| body.statements.iter().map(move |text| (body, text)))
+            {
+                for (name, actuals, is_call) in
+                    references(statement).into_iter().filter(|_| statement.contains(&dummy.name))
+                {
                     if name == dummy.name {
                         calls.push(caller.call(body, name, &actuals, is_call));
                     } else if let Some(callee) = by_name.get(name)
@@ -46,7 +50,8 @@ pub fn infer(callers: &[Caller]) -> BTreeMap<Dummy, Arc<Procedure>> {
             found.extend(merged(calls.into_iter().flatten().collect()).map(|call| (key, Arc::new(call))));
         }
     }
-    while let Some((from, to)) = passed_on.iter().find(|(from, to)| !found.contains_key(from) && found.contains_key(to)) {
+    while let Some((from, to)) = passed_on.iter().find(|(from, to)| !found.contains_key(from) && found.contains_key(to))
+    {
         found.insert(from.clone(), found[to].clone());
     }
     found
@@ -70,18 +75,23 @@ fn references(statement: &str) -> Vec<(&str, Vec<&str>, bool)> {
 /// One interface for calls that agree on their types. A whole array tells more than an element does.
 fn merged(calls: Vec<Procedure>) -> Option<Procedure> {
     let types = |call: &Procedure| -> Vec<_> {
-        let ty = |argument: &Variable| if let Type::Character(..) = argument.ty { Type::Unknown } else { argument.ty.clone() };
+        let ty = |argument: &Variable| {
+            if let Type::Character(..) = argument.ty { Type::Unknown } else { argument.ty.clone() }
+        };
         call.arguments.iter().map(ty).collect()
     };
-    let is_sized = |shape: &Shape| matches!(shape, Shape::Explicit(all) if all.iter().all(|bounds| bounds.upper.is_some()));
-    let mut best = calls.iter().rev().max_by_key(|call| call.arguments.iter().filter(|a| is_sized(&a.shape)).count())?.clone();
+    let is_sized =
+        |shape: &Shape| matches!(shape, Shape::Explicit(all) if all.iter().all(|bounds| bounds.upper.is_some()));
+    let mut best =
+        calls.iter().rev().max_by_key(|call| call.arguments.iter().filter(|a| is_sized(&a.shape)).count())?.clone();
     for call in &calls {
         if types(call) != types(&best) {
             return None;
         }
         for (known, other) in best.arguments.iter_mut().zip(&call.arguments) {
             // A size that is a constant here and another there is no size at all.
-            let differs = known.shape.constant_extents().zip(other.shape.constant_extents()).is_some_and(|(a, b)| a != b);
+            let differs =
+                known.shape.constant_extents().zip(other.shape.constant_extents()).is_some_and(|(a, b)| a != b);
             if other.shape != Shape::Scalar && (known.shape == Shape::Scalar || differs) {
                 known.shape = unsized_array();
             }
@@ -98,7 +108,10 @@ impl Caller<'_> {
     fn variable(&self, body: &Body, name: &str) -> Option<&Variable> {
         let dummy = self.procedure.arguments.iter().find(|argument| argument.name == name);
         let inner = self.locals.get(&body.name, name).filter(|_| body.host.is_some());
-        inner.or(dummy).or_else(|| self.locals.get(&self.procedure.id.name, name)).or_else(|| self.locals.get(&body.module, name))
+        inner
+            .or(dummy)
+            .or_else(|| self.locals.get(&self.procedure.id.name, name))
+            .or_else(|| self.locals.get(&body.module, name))
     }
 
     fn call(&self, body: &Body, name: &str, actuals: &[&str], is_call: bool) -> Option<Procedure> {
@@ -123,21 +136,34 @@ impl Caller<'_> {
             let intent = if is_variable { Intent::Unstated } else { Intent::In };
             arguments.push(Variable { name, ty, shape, intent, ..Variable::default() });
         }
-        let is_integer = |argument: &&Variable| matches!(argument.ty, Type::Integer(_)) && argument.shape == Shape::Scalar;
+        let is_integer =
+            |argument: &&Variable| matches!(argument.ty, Type::Integer(_)) && argument.shape == Shape::Scalar;
         let sizes: BTreeSet<String> = arguments.iter().filter(is_integer).map(|size| size.name.clone()).collect();
         for (at, argument) in arguments.iter_mut().enumerate() {
             argument.shape = match &argument.shape {
                 // Beside a size, `work(k)` is most likely the start of an array.
-                Shape::Scalar if elements.contains(&at) && is_call && sizes.iter().any(|size| *size != argument.name) => unsized_array(),
+                Shape::Scalar
+                    if elements.contains(&at) && is_call && sizes.iter().any(|size| *size != argument.name) =>
+                {
+                    unsized_array()
+                }
                 Shape::Scalar => Shape::Scalar,
-                Shape::Explicit(all) if all.iter().all(|bounds| bounds.extent().is_some_and(|e| is_over(&e, &sizes))) => continue,
+                Shape::Explicit(all)
+                    if all.iter().all(|bounds| bounds.extent().is_some_and(|e| is_over(&e, &sizes))) =>
+                {
+                    continue;
+                }
                 _ => unsized_array(),
             };
         }
         let result = match &self.variable(body, name)?.ty {
             _ if is_call => None,
             Type::Procedure(declared) if declared.result.is_some() => declared.result.clone(),
-            _ => Some(Variable { name: "result".into(), ty: self.locals.get(&body.name, name)?.ty.clone(), ..Variable::default() }),
+            _ => Some(Variable {
+                name: "result".into(),
+                ty: self.locals.get(&body.name, name)?.ty.clone(),
+                ..Variable::default()
+            }),
         };
         Some(Procedure { arguments, result, ..Procedure::default() })
     }
@@ -148,7 +174,8 @@ impl Caller<'_> {
             let number = text[..at].trim_end_matches(|c| is_name_character(c) || c == '.').len();
             text[..at].ends_with(['e', 'd']) && text[number..].starts_with(|c: char| c.is_ascii_digit() || c == '.')
         };
-        let unsigned: String = text.char_indices().filter(|&(at, c)| !("+-".contains(c) && is_exponent(at))).map(|(_, c)| c).collect();
+        let unsigned: String =
+            text.char_indices().filter(|&(at, c)| !("+-".contains(c) && is_exponent(at))).map(|(_, c)| c).collect();
         let operands = split_outside(&unsigned, "+-*/").into_iter().map(|operand| {
             let (name, rest) = leading_name(operand);
             let is_number = operand.chars().all(|c| c.is_ascii_digit() || ".ed".contains(c)) && !is_name(name);
@@ -161,7 +188,9 @@ impl Caller<'_> {
                 Some((inner, "")) if name.is_empty() && depth < 20 => self.type_of(body, inner, depth + 1),
                 Some((_, "")) if name == "dble" => Some(Type::Real(8)),
                 Some((inner, "")) if !inner.contains(':') => Some(self.variable(body, name)?.ty.clone()),
-                None if rest.is_empty() => self.variable(body, name).filter(|v| v.shape == Shape::Scalar).map(|v| v.ty.clone()),
+                None if rest.is_empty() => {
+                    self.variable(body, name).filter(|v| v.shape == Shape::Scalar).map(|v| v.ty.clone())
+                }
                 _ => None,
             }
         });

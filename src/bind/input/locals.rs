@@ -32,14 +32,18 @@ impl Locals {
         } else {
             // Only the front end takes the flag, and only in place of the other action.
             let mut words = compiler.steps(&workshop.folder, &arguments)?.pop().context("the driver runs nothing")?;
-            words.iter_mut().filter(|word| *word == "-fsyntax-only").for_each(|word| *word = "-fdebug-dump-symbols".into());
+            words
+                .iter_mut()
+                .filter(|word| *word == "-fsyntax-only")
+                .for_each(|word| *word = "-fdebug-dump-symbols".into());
             from_flang(&run_in(&workshop.folder, &words)?.0.to_str_lossy())
         };
         let mut locals = Self::default();
         for (scope, name, ty, shape) in declared.into_iter().filter(|(_, name, ..)| is_name(name)) {
             let mentioned = format!("{ty} {}", shape.as_deref().unwrap_or_default());
             let names: Vec<&str> = mentioned.split(|c| !super::statements::is_name_character(c)).collect();
-            let names: Vec<&str> = names.into_iter().filter(|name| is_name(name) && !["int", "max", "min"].contains(name)).collect();
+            let names: Vec<&str> =
+                names.into_iter().filter(|name| is_name(name) && !["int", "max", "min"].contains(name)).collect();
             let (ty, shape) = declared_type(&ty, shape.as_deref(), &names);
             let variable = Variable { name: name.clone(), ty, shape, ..Variable::default() };
             locals.0.entry(scope).or_default().entry(name).or_insert(variable);

@@ -94,7 +94,11 @@ fn waves(sources: &[Source]) -> Result<Vec<Vec<usize>>> {
     for (at, source) in sources.iter().enumerate() {
         for name in source.provides() {
             if let Some(other) = providers.insert(name, at).filter(|&other| other != at) {
-                bail!("module `{name}` is defined in both {} and {}", sources[other].path.display(), source.path.display());
+                bail!(
+                    "module `{name}` is defined in both {} and {}",
+                    sources[other].path.display(),
+                    source.path.display()
+                );
             }
         }
     }
@@ -144,14 +148,21 @@ impl Library {
             procedures.extend(module.types.values().flat_map(|ty| &ty.bindings).map(|binding| &binding.procedure));
         }
         procedures.retain(|procedure| calls::implicit_dummies(procedure).next().is_some());
-        let procedures: BTreeMap<&Id, &Procedure> = procedures.iter().map(|procedure| (&procedure.id, &***procedure)).collect();
-        let procedure_of = |body: &units::Body| procedures.get(&Id::new(&body.module, &body.name)).filter(|_| body.host.is_none());
+        let procedures: BTreeMap<&Id, &Procedure> =
+            procedures.iter().map(|procedure| (&procedure.id, &***procedure)).collect();
+        let procedure_of =
+            |body: &units::Body| procedures.get(&Id::new(&body.module, &body.name)).filter(|_| body.host.is_none());
         // A module's own blocks are in its module file.
         let commons_of = |body: &units::Body| {
-            if body.is_in_program || (body.name == body.module && !body.name.is_empty()) { Vec::new() } else { body.commons() }
+            if body.is_in_program || (body.name == body.module && !body.name.is_empty()) {
+                Vec::new()
+            } else {
+                body.commons()
+            }
         };
         let read = |source: &Source| {
-            let is_needed = source.outline.bodies.iter().any(|body| procedure_of(body).is_some() || !commons_of(body).is_empty());
+            let is_needed =
+                source.outline.bodies.iter().any(|body| procedure_of(body).is_some() || !commons_of(body).is_empty());
             is_needed.then(|| Locals::read(source, workshop).ok()).flatten().unwrap_or_default()
         };
         let all_locals: Vec<Locals> = sources.par_iter().map(read).collect();
@@ -162,7 +173,11 @@ impl Library {
             for (at, body) in bodies.iter().enumerate() {
                 if let Some(procedure) = procedure_of(body) {
                     let inner = bodies[at + 1..].iter().take_while(|inner| inner.host == Some(at));
-                    callers.push(calls::Caller { procedure, bodies: [body].into_iter().chain(inner).collect(), locals });
+                    callers.push(calls::Caller {
+                        procedure,
+                        bodies: [body].into_iter().chain(inner).collect(),
+                        locals,
+                    });
                 }
                 for (name, members) in commons_of(body) {
                     let is_bound = |text: &String| text.starts_with("bind(c") && text.contains(&format!("/{name}/"));

@@ -112,7 +112,11 @@ fn include(text: &[u8], form: Form, folders: &[PathBuf], depth: usize, lines: &m
         ensure!(lines.len() < MOST_LINES, "it has more than {MOST_LINES} lines");
         // A file that is not found may be one of the compiler's own.
         let found = included_name(line, form).and_then(|name| {
-            folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()).and_then(|path| fs::read(path).ok())
+            folders
+                .iter()
+                .map(|folder| folder.join(name))
+                .find(|path| path.is_file())
+                .and_then(|path| fs::read(path).ok())
         });
         match found {
             Some(text) => include(&text, form, folders, depth + 1, lines)?,

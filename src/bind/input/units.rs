@@ -135,8 +135,17 @@ fn unit_start(text: &str) -> (Kind, String, Option<String>) {
 fn header(mut text: &str) -> Option<&str> {
     const PREFIXES: [&str; 7] = ["recursive", "non_recursive", "pure", "impure", "elemental", "module", "simple"];
     const TYPES: [&str; 11] = [
-        "integer", "real", "doubleprecision", "doublecomplex", "complex", "logical", "character", "type", "class",
-        "byte", "unsigned",
+        "integer",
+        "real",
+        "doubleprecision",
+        "doublecomplex",
+        "complex",
+        "logical",
+        "character",
+        "type",
+        "class",
+        "byte",
+        "unsigned",
     ];
     if split_outside(text, "=").len() > 1 {
         return None;
@@ -224,8 +233,11 @@ mod tests {
                     contains\npure real(kind=8) function p(x)\nprint *, 'no &\n&; end ! end'\nuser = 1\nend\nend module\n\
                     submodule (functions:one) two\ncontains\nmodule procedure q\nend procedure\nend\nx = 1\nend";
         let outline = read(text, Form::Free);
-        let expected =
-            [(Kind::Module, "functions", 0..18), (Kind::Submodule, "functions:two", 18..23), (Kind::Program, "", 23..25)];
+        let expected = [
+            (Kind::Module, "functions", 0..18),
+            (Kind::Submodule, "functions:two", 18..23),
+            (Kind::Program, "", 23..25),
+        ];
         assert_eq!(summary(&outline), expected);
         assert_eq!(Vec::from_iter(&outline.needs), ["a", "c", "functions:one"]);
     }

@@ -28,7 +28,9 @@ impl<'a> Gatherer<'a> {
             self.library.modules.iter().chain(&self.library.dependencies).any(|known| known.name == module)
         };
         let (ty, import) = match (ancestry.first(), self.public_types.get(id)) {
-            _ if ancestry.len() == MOST_ANCESTORS => return Err(format!("is of the type {id}, which extends too many")),
+            _ if ancestry.len() == MOST_ANCESTORS => {
+                return Err(format!("is of the type {id}, which extends too many"));
+            }
             _ if ancestry.iter().any(|ty| ty.is_parameterised) => return Err("is of a parameterised type".into()),
             (Some(ty), Some(import)) => (*ty, import.clone()),
             _ if id.module.is_empty() || id.module.starts_with("linklens_") => {

@@ -152,10 +152,14 @@ impl Gatherer<'_> {
                     _ => Form::Objects(class, if is_in { Holding::Plain } else { holding }),
                 }
             }
-            (Type::Unlimited, Shape::Scalar) if !is_out && (holding == Holding::Plain || is_in && argument.is_pointer) => {
+            (Type::Unlimited, Shape::Scalar)
+                if !is_out && (holding == Holding::Plain || is_in && argument.is_pointer) =>
+            {
                 Form::Any
             }
-            (Type::Unlimited, _) => return Err("is class(*), and an array or of a type that the procedure chooses".into()),
+            (Type::Unlimited, _) => {
+                return Err("is class(*), and an array or of a type that the procedure chooses".into());
+            }
             (ty, shape) => match (element(ty)?, shape, holding) {
                 (Element::Text, Shape::Scalar, Holding::Plain) => Form::Text,
                 (Element::Text, Shape::Scalar, Holding::Allocatable) if is_in => Form::Text,
@@ -201,7 +205,9 @@ impl Gatherer<'_> {
             (Type::Derived(id), Shape::Scalar) if !value.is_pointer => Form::Object(self.class(id)?, Holding::Plain),
             (Type::Derived(id) | Type::Class(id), Shape::Scalar) => Form::Object(self.class(id)?, owned),
             (Type::Class(_), _) if !value.is_pointer => return Err("is a polymorphic array".into()),
-            (Type::Derived(id) | Type::Class(id), shape) => Form::Objects(self.class_of_array(id, shape, owned)?, owned),
+            (Type::Derived(id) | Type::Class(id), shape) => {
+                Form::Objects(self.class_of_array(id, shape, owned)?, owned)
+            }
             (Type::Procedure(_), _) => return Err("is a procedure pointer".into()),
             (Type::Unlimited, _) => return Err("is class(*)".into()),
             (Type::Character(_, Length::Assumed), _) if !value.is_parameter => {
@@ -250,22 +256,23 @@ impl Gatherer<'_> {
             return Err(cannot(format!("`{}` is a procedure too", inner.name)));
         }
         let is_returned = |it: &Signature| it.result.iter().all(|result| matches!(result.form, Form::Value(_)));
-        let signature = match self.direct(&declared, place).filter(|it| it.parameters.iter().all(is_simple) && is_returned(it)) {
-            Some(signature) => signature,
-            None if called.is_implicit => return Ok(None),
-            None => {
-                let mut signature = self.through_shim(&declared, place).map_err(cannot)?;
-                if let Some(other) = signature.parameters.iter().find(|it| !is_simple(it)) {
-                    return Err(cannot(format!("it takes `{}`", crate::bind::spell::declaration(&other.declared))));
+        let signature =
+            match self.direct(&declared, place).filter(|it| it.parameters.iter().all(is_simple) && is_returned(it)) {
+                Some(signature) => signature,
+                None if called.is_implicit => return Ok(None),
+                None => {
+                    let mut signature = self.through_shim(&declared, place).map_err(cannot)?;
+                    if let Some(other) = signature.parameters.iter().find(|it| !is_simple(it)) {
+                        return Err(cannot(format!("it takes `{}`", crate::bind::spell::declaration(&other.declared))));
+                    }
+                    if let Some(result) = &mut signature.result {
+                        result.form = callback_result(result).ok_or_else(|| {
+                            cannot(format!("it gives `{}`", crate::bind::spell::declaration(&result.declared)))
+                        })?;
+                    }
+                    signature
                 }
-                if let Some(result) = &mut signature.result {
-                    result.form = callback_result(result).ok_or_else(|| {
-                        cannot(format!("it gives `{}`", crate::bind::spell::declaration(&result.declared)))
-                    })?;
-                }
-                signature
-            }
-        };
+            };
         let c_name = format!("{place}_{}_callback", argument.name);
         self.plan.callbacks.push(Callback { c_name, declared: declared.into(), signature });
         Ok(Some(self.plan.callbacks.len() - 1))
@@ -279,9 +286,9 @@ fn callback_result(result: &Parameter) -> Option<Form> {
         Form::Value(_) if !declared.is_allocatable => Some(result.form.clone()),
         Form::Described(Element::Text | Element::Logical(2..), ..) => None,
         Form::Described(..) if declared.is_allocatable => Some(result.form.clone()),
-        Form::Described(element, ..) => {
-            Some(extents(&declared.shape)).filter(|all| all.iter().all(Option::is_some)).map(|all| Form::Array(element, all))
-        }
+        Form::Described(element, ..) => Some(extents(&declared.shape))
+            .filter(|all| all.iter().all(Option::is_some))
+            .map(|all| Form::Array(element, all)),
         Form::NewText | Form::Object(_, Holding::Plain) => Some(result.form.clone()),
         _ => None,
     }

@@ -10,7 +10,16 @@ use crate::fortran_mod::{Common, Expression, Intent, Length, Shape, Type};
 impl Datum {
     pub(super) fn new(fortran: String, module: &str, variable: &Variable) -> Self {
         let (module, variable) = (module.to_owned(), variable.clone());
-        Self { fortran, module, variable, constant: None, own_c_name: None, getter: None, setter: None, withdrawn: None }
+        Self {
+            fortran,
+            module,
+            variable,
+            constant: None,
+            own_c_name: None,
+            getter: None,
+            setter: None,
+            withdrawn: None,
+        }
     }
 }
 
@@ -87,7 +96,13 @@ impl Gatherer<'_> {
         self.setter_parameter(&value)
     }
 
-    fn add_accessor(&mut self, datum: &Datum, owner: Option<(usize, &Id)>, action: Action, value: Crossing<Parameter>) -> usize {
+    fn add_accessor(
+        &mut self,
+        datum: &Datum,
+        owner: Option<(usize, &Id)>,
+        action: Action,
+        value: Crossing<Parameter>,
+    ) -> usize {
         let is_getter = matches!(action, Action::Get(_));
         let (_, stem) = self.names(&datum.module, owner.map(|(class, _)| class), &datum.variable.name);
         let mut signature = Signature::default();

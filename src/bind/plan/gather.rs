@@ -36,8 +36,15 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
         cpp_namespace: String::new(),
     };
     let (routine_of, datum_of, methods) = Default::default();
-    let mut gatherer =
-        Gatherer { library, plan, types: BTreeMap::new(), public_types: BTreeMap::new(), methods, routine_of, datum_of };
+    let mut gatherer = Gatherer {
+        library,
+        plan,
+        types: BTreeMap::new(),
+        public_types: BTreeMap::new(),
+        methods,
+        routine_of,
+        datum_of,
+    };
     gatherer.find_types();
 
     // What a module passes on comes after all that modules define, so that each thing is named for its own module.
@@ -76,8 +83,10 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
 
 /// In an order that does not depend on the compiler.
 fn exports(modules: &[Module]) -> Vec<Export<'_>> {
-    let mut all: Vec<Export> =
-        modules.iter().flat_map(|module| module.exports.iter().map(move |(name, entity)| (module, name, entity))).collect();
+    let mut all: Vec<Export> = modules
+        .iter()
+        .flat_map(|module| module.exports.iter().map(move |(name, entity)| (module, name, entity)))
+        .collect();
     all.sort_by_key(|(module, name, _)| (&module.name, *name));
     all
 }
@@ -147,9 +156,16 @@ impl Gatherer<'_> {
 
     fn add_module_routine(&mut self, module: &Module, name: &str, callee: Callee, procedure: &Arc<Procedure>) -> usize {
         let is_foreign = self.is_foreign(module, &procedure.id);
-        let id = self.add_routine(&module.name, None, name, callee, procedure.clone(), is_foreign.then(|| {
-            format!("it comes from another library's module; name {}.mod too to bind it", procedure.id.module)
-        }));
+        let id = self.add_routine(
+            &module.name,
+            None,
+            name,
+            callee,
+            procedure.clone(),
+            is_foreign.then(|| {
+                format!("it comes from another library's module; name {}.mod too to bind it", procedure.id.module)
+            }),
+        );
         self.routine_of.insert(procedure.id.clone(), id);
         id
     }
@@ -189,7 +205,8 @@ impl Gatherer<'_> {
     /// Gives the operator to the class of its first operand that has one. `passed` is for a type-bound one.
     pub fn add_operator(&mut self, symbol: &str, routine: usize, passed: Option<(usize, usize)>) {
         let operands = self.plan.routines[routine].signature.parameters.iter().enumerate();
-        let mut objects = operands.filter_map(|(at, it)| if let Form::Object(id, _) = it.form { Some((id, at)) } else { None });
+        let mut objects =
+            operands.filter_map(|(at, it)| if let Form::Object(id, _) = it.form { Some((id, at)) } else { None });
         let Some((class, position)) = passed.or_else(|| objects.next()) else { return };
         let operators = &mut self.plan.classes[class].operators;
         if !operators.iter().any(|known| known.symbol == symbol && known.routine == routine) {

@@ -93,7 +93,11 @@ pub enum Callee {
     Generic(Import),
     External,
     /// `passed` is where the object stands among the arguments in Fortran.
-    Binding { name: String, is_generic: bool, passed: usize },
+    Binding {
+        name: String,
+        is_generic: bool,
+        passed: usize,
+    },
 }
 
 /// A module variable, or else a component of the routine's first argument.

@@ -41,7 +41,8 @@ impl Plan {
         settle(&mut namer, self.classes.iter_mut().map(|class| &mut class.c_name).collect());
         for id in 0..self.classes.len() {
             let class = &self.classes[id];
-            let mut claim = |suffix: &str| namer.claim(&format!("{}_{}_{suffix}", class.import.module, class.import.name));
+            let mut claim =
+                |suffix: &str| namer.claim(&format!("{}_{}_{suffix}", class.import.module, class.import.name));
             self.classes[id].functions = ClassFunctions {
                 create: (!class.is_abstract).then(|| claim("create")),
                 copy: claim("copy"),

@@ -64,7 +64,8 @@ impl Plan {
         };
         let only = only.iter().map(|text| compile("--only", text)).collect::<Result<Vec<_>>>()?;
         let skip = skip.iter().map(|text| compile("--skip", text)).collect::<Result<Vec<_>>>()?;
-        let matches = |patterns: &[Regex], names: &[String]| patterns.iter().any(|it| names.iter().any(|name| it.is_match(name)));
+        let matches =
+            |patterns: &[Regex], names: &[String]| patterns.iter().any(|it| names.iter().any(|name| it.is_match(name)));
         let is_wanted = |names: &[String]| only.is_empty() || matches(&only, names);
         let verdict = |names: &[String], is_needed: bool| {
             let skipped = matches(&skip, names).then_some("--skip names it");
@@ -92,7 +93,9 @@ impl Plan {
         for (block, names) in self.commons.iter_mut().zip(&commons) {
             block.withdrawn = verdict(names, false).or(block.withdrawn.take());
         }
-        for (datum, names) in self.data.iter_mut().zip(&data).filter(|(datum, _)| datum.getter.or(datum.setter).is_none()) {
+        for (datum, names) in
+            self.data.iter_mut().zip(&data).filter(|(datum, _)| datum.getter.or(datum.setter).is_none())
+        {
             datum.withdrawn = verdict(names, false).or(datum.withdrawn.take());
         }
         for (routine, names) in self.routines.iter_mut().zip(&routines) {
@@ -100,7 +103,10 @@ impl Plan {
                 (routine.withdrawn, routine.own_c_name) = (Some(reason), None);
             }
         }
-        let classes = classes.iter().enumerate().filter_map(|(id, names)| Some((Part::Class(id), verdict(names, needed.contains(&id))?)));
+        let classes = classes
+            .iter()
+            .enumerate()
+            .filter_map(|(id, names)| Some((Part::Class(id), verdict(names, needed.contains(&id))?)));
         self.withdraw(classes.collect::<Vec<_>>());
         Ok(())
     }

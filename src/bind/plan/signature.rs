@@ -185,9 +185,10 @@ impl Signature {
     pub fn slots(&self) -> Vec<Slot> {
         let count = self.parameters.len();
         let length = |at: usize| self.has_length(self.at(at)).then_some(Slot::Length(at));
-        let result = self.result.iter().flat_map(|_| {
-            self.returned().is_none().then_some(Slot::Main(count)).into_iter().chain(length(count))
-        });
+        let result = self
+            .result
+            .iter()
+            .flat_map(|_| self.returned().is_none().then_some(Slot::Main(count)).into_iter().chain(length(count)));
         if self.convention == Convention::Fortran {
             result.chain((0..count).map(Slot::Main)).chain((0..count).filter_map(length)).collect()
         } else {
@@ -200,7 +201,8 @@ impl Signature {
     }
 
     pub fn classes(&self) -> impl Iterator<Item = usize> {
-        self.all().filter_map(|it| if let Form::Object(id, _) | Form::Objects(id, _) = it.form { Some(id) } else { None })
+        self.all()
+            .filter_map(|it| if let Form::Object(id, _) | Form::Objects(id, _) = it.form { Some(id) } else { None })
     }
 
     /// Whether a caller can compute this bound or length from the arguments that it has.

@@ -28,7 +28,9 @@ fn extents(signature: &Signature, names: &[String], all: &[Option<Expression>]) 
             _ => format!("_builtins.len({local}.held.raw.rstrip())"),
         }
     };
-    let one = |it: &Option<Expression>| it.as_ref().filter(|it| signature.can_compute(it)).map_or("None".into(), |it| expression(it, &leaf));
+    let one = |it: &Option<Expression>| {
+        it.as_ref().filter(|it| signature.can_compute(it)).map_or("None".into(), |it| expression(it, &leaf))
+    };
     format!("[{}]", all.iter().map(one).collect::<Vec<_>>().join(", "))
 }
 
@@ -36,7 +38,9 @@ impl Writer<'_> {
     /// As in `(x, y) -> result`.
     pub(super) fn callback_usage(&self, id: usize) -> String {
         let signature = &self.plan.callbacks[id].signature;
-        let having = |roles: &'static str| signature.parameters.iter().filter(move |it| roles.contains(role(it))).map(Parameter::name);
+        let having = |roles: &'static str| {
+            signature.parameters.iter().filter(move |it| roles.contains(role(it))).map(Parameter::name)
+        };
         let gives: Vec<&str> = signature.result.iter().map(Parameter::name).chain(having("ou")).collect();
         let gives = if gives.is_empty() { String::new() } else { format!(" -> {}", gives.join(", ")) };
         format!("({}){gives}", having("iua").collect::<Vec<_>>().join(", "))
@@ -64,7 +68,9 @@ impl Writer<'_> {
             let given = match &it.form {
                 Form::Value(_) => format!("_Given({kind}.read({raw}))"),
                 Form::Reference(_) => format!("_GivenScalar({kind}, {raw}{cell})"),
-                Form::Text => format!("_GivenText({raw}, {length}{})", if it.intent == Intent::Out { cell } else { "" }),
+                Form::Text => {
+                    format!("_GivenText({raw}, {length}{})", if it.intent == Intent::Out { cell } else { "" })
+                }
                 Form::Array(_, all) => {
                     let length = if length == "1" { String::new() } else { format!(", {length}") };
                     format!("_given_array({raw}, {kind}, {}, {written}{length})", extents(signature, &locals, all))
@@ -78,8 +84,15 @@ impl Writer<'_> {
             format!("    {} = {given}\n", locals[at])
         };
         let deliver = signature.result.as_ref().map_or("None".into(), |it| match &it.form {
-            Form::Value(_) => format!("lambda {value}: {}.value(\"what the callback returns\", {value}).value", kind_of(it)),
-            Form::Array(_, all) => format!("_given_array({}, {}, {}, True).store", raw[count], kind_of(it), extents(signature, &locals, all)),
+            Form::Value(_) => {
+                format!("lambda {value}: {}.value(\"what the callback returns\", {value}).value", kind_of(it))
+            }
+            Form::Array(_, all) => format!(
+                "_given_array({}, {}, {}, True).store",
+                raw[count],
+                kind_of(it),
+                extents(signature, &locals, all)
+            ),
             Form::Described(_, rank, _) => {
                 format!("lambda {value}: _give_array({value}, {}, {}, {})", kind_of(it), rank.unwrap_or(0), raw[count])
             }
@@ -87,10 +100,15 @@ impl Writer<'_> {
             _ => format!("lambda {value}: _give_text({value}, {})", lengths[count]),
         });
 
-        let ctype = |it: &Parameter| if let Form::Value(_) = it.form { format!("{}.ctype", kind_of(it)) } else { "_ctypes.c_void_p".into() };
+        let ctype = |it: &Parameter| {
+            if let Form::Value(_) = it.form { format!("{}.ctype", kind_of(it)) } else { "_ctypes.c_void_p".into() }
+        };
         let slot = |slot| match slot {
             Slot::Main(at) => (format!("{}: _Any", raw[at]), ctype(signature.at(at))),
-            Slot::Length(at) => (format!("{}: _Any", lengths[at]), if at == count { "_ctypes.c_void_p" } else { "_ctypes.c_size_t" }.into()),
+            Slot::Length(at) => (
+                format!("{}: _Any", lengths[at]),
+                if at == count { "_ctypes.c_void_p" } else { "_ctypes.c_size_t" }.into(),
+            ),
         };
         let (parameters, ctypes): (Vec<String>, Vec<String>) = signature.slots().into_iter().map(slot).unzip();
         let passed: Vec<&str> = signature.parameters.iter().filter(|it| role(it) != 'o').map(Parameter::name).collect();

@@ -44,7 +44,8 @@ impl Writer<'_> {
         text.extend(class.is_struct().then_some("    _is_struct = True\n"));
         let lineage: Vec<usize> = plan.lineage(id).collect();
         let settable = lineage.iter().rev().flat_map(|class| self.members(*class)).filter_map(|(name, member)| {
-            matches!(member, Member::Datum(id) if self.usable(plan.data[id].setter).is_some()).then(|| format!("\"{name}\""))
+            matches!(member, Member::Datum(id) if self.usable(plan.data[id].setter).is_some())
+                .then(|| format!("\"{name}\""))
         });
         let settable: Vec<String> = settable.collect();
         if !settable.is_empty() {
@@ -54,14 +55,21 @@ impl Writer<'_> {
         let mut parts = Vec::new();
         let makes = |id_of: &usize| {
             let result = plan.routines[*id_of].signature.result.as_ref();
-            result.is_some_and(|it| matches!(it.form, Form::Object(made, _) if plan.lineage(made).any(|base| base == id)))
+            result
+                .is_some_and(|it| matches!(it.form, Form::Object(made, _) if plan.lineage(made).any(|base| base == id)))
         };
         let constructors: Vec<usize> = self.usable_specifics(&class.constructors).into_iter().filter(makes).collect();
         let init = "    def __init__(self, /, *args: _Any, **kwargs: _Any) -> None:\n";
         if !constructors.is_empty() {
-            let notes = docstring("        ", "Calls one of these, or else sets components.", &self.specifics_notes(&constructors));
+            let notes = docstring(
+                "        ",
+                "Calls one of these, or else sets components.",
+                &self.specifics_notes(&constructors),
+            );
             let listing = self.listing(&constructors, "            ");
-            parts.push(format!("{init}{notes}        self._construct(\n            args, kwargs,\n{listing}        )\n"));
+            parts.push(format!(
+                "{init}{notes}        self._construct(\n            args, kwargs,\n{listing}        )\n"
+            ));
         } else if lineage.iter().any(|class| !plan.classes[*class].constructors.is_empty()) {
             parts.push(format!("{init}        _Object.__init__(self, *args, **kwargs)\n"));
         }
@@ -84,7 +92,9 @@ impl Writer<'_> {
         let getter = match (self.usable(getter), self.usable(setter)) {
             (Some(id), _) => function(id),
             (None, Some(_)) => {
-                format!("    def {name}(self) -> _Any:\n        raise AttributeError(\"{name} can be set but not read\")\n")
+                format!(
+                    "    def {name}(self) -> _Any:\n        raise AttributeError(\"{name} can be set but not read\")\n"
+                )
             }
             (None, None) => return String::new(),
         };
@@ -94,7 +104,8 @@ impl Writer<'_> {
 
     fn operators<'a>(&self, operators: impl Iterator<Item = &'a Operator>) -> Vec<String> {
         let mut methods: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
-        for Operator { symbol, routine, is_reflected } in operators.filter(|it| self.usable(Some(it.routine)).is_some()) {
+        for Operator { symbol, routine, is_reflected } in operators.filter(|it| self.usable(Some(it.routine)).is_some())
+        {
             let it = &self.plan.routines[*routine];
             let is_unary = it.signature.parameters.len() == 1;
             let method = match (symbol.as_str(), OPERATORS.iter().find(|(known, ..)| known == symbol)) {
@@ -112,8 +123,12 @@ impl Writer<'_> {
         }
         let method = |((method, is_unary), lines): ((&str, bool), Vec<String>)| {
             let hint = if matches!(method, "eq" | "ne") { self.builtin("object") } else { "_Any".into() };
-            let (parameter, operands) = if is_unary { (String::new(), "[self]") } else { (format!(", other: {hint}"), "[self, other]") };
-            format!("    def __{method}__(self{parameter}) -> _Any:\n        return _operate(\n            {operands},\n{}        )\n", lines.concat())
+            let (parameter, operands) =
+                if is_unary { (String::new(), "[self]") } else { (format!(", other: {hint}"), "[self, other]") };
+            format!(
+                "    def __{method}__(self{parameter}) -> _Any:\n        return _operate(\n            {operands},\n{}        )\n",
+                lines.concat()
+            )
         };
         methods.into_iter().map(method).collect()
     }

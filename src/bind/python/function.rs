@@ -28,8 +28,10 @@ impl Writer<'_> {
             Form::Described(.., Holding::Plain) | Form::Text => 1 + u8::from(signature.at(at).length().is_some()),
             _ => 3,
         });
-        let is_returned_by_c = |at: usize| at == count && signature.returned().is_some_and(|it| it.form != Form::NewText);
-        let mut lines: Vec<String> = order.iter().filter(|&&at| !is_returned_by_c(at)).flat_map(|&at| passings[at].before.clone()).collect();
+        let is_returned_by_c =
+            |at: usize| at == count && signature.returned().is_some_and(|it| it.form != Form::NewText);
+        let mut lines: Vec<String> =
+            order.iter().filter(|&&at| !is_returned_by_c(at)).flat_map(|&at| passings[at].before.clone()).collect();
 
         let actual = |slot| match slot {
             Slot::Main(at) => passings[at].main.clone(),
@@ -40,7 +42,11 @@ impl Writer<'_> {
             Some(Form::Value(element)) => {
                 let kind = kind(*element).unwrap_or_default();
                 let is_plain = matches!(element, Element::Integer(_) | Element::Real(_) | Element::Pointer);
-                (format!("{kind}.functions"), if is_plain { String::new() } else { format!("{kind}.read(") }, if is_plain { "" } else { ")" }.into())
+                (
+                    format!("{kind}.functions"),
+                    if is_plain { String::new() } else { format!("{kind}.read(") },
+                    if is_plain { "" } else { ")" }.into(),
+                )
             }
             Some(Form::Object(class, holding)) => {
                 let owners = if *holding == Holding::Pointer { format!(", {}", frame.owners()) } else { String::new() };
@@ -60,7 +66,12 @@ impl Writer<'_> {
             returned.push((value.unwrap_or(result.clone()), hint));
         }
         let actuals: Vec<String> = signature.slots().into_iter().map(actual).collect();
-        let call = layout::call(&inner, &format!("{start}{open}{table}[\"{}\"](", routine.entry()), &actuals, &format!("){close}"));
+        let call = layout::call(
+            &inner,
+            &format!("{start}{open}{table}[\"{}\"](", routine.entry()),
+            &actuals,
+            &format!("){close}"),
+        );
         lines.push(call.trim().to_owned());
         lines.extend(passings.iter().filter_map(|passing| passing.after.clone()));
         lines.extend(self.keeps(&frame));
@@ -103,7 +114,12 @@ impl Writer<'_> {
         format!(
             "{}{}{}{}",
             if routine.declared.is_elemental { format!("{indent}@_elemental\n") } else { String::new() },
-            layout::call(indent, &format!("def {name}("), &self.parameters(&frame, &passings), &format!(") -> {hint}:")),
+            layout::call(
+                indent,
+                &format!("def {name}("),
+                &self.parameters(&frame, &passings),
+                &format!(") -> {hint}:")
+            ),
             docstring(&inner, &spell::title(routine), &notes),
             lines.iter().map(|line| format!("{inner}{line}\n")).collect::<String>()
         )
@@ -149,11 +165,14 @@ impl Writer<'_> {
             let it = signature.at(at);
             let site = format!("\"{} {}\"", frame.routine.c_name, it.name());
             let is_pointed_to = it.declared.is_target || it.declared.is_pointer;
-            let others: String = owners.iter().filter(|&&owner| owner != at).map(|&owner| format!(", {}", frame.names[owner])).collect();
+            let others: String =
+                owners.iter().filter(|&&owner| owner != at).map(|&owner| format!(", {}", frame.names[owner])).collect();
             let (key, value) = match it.form {
                 Form::Callback(_) => (site, &frame.locals[at]),
                 _ if !is_pointed_to || (at == 0 && frame.routine.owner.is_some()) => return None,
-                Form::Object(..) if !others.is_empty() && frame.routine.is_procedure() => ("None".into(), &frame.names[at]),
+                Form::Object(..) if !others.is_empty() && frame.routine.is_procedure() => {
+                    ("None".into(), &frame.names[at])
+                }
                 Form::Object(..) => (site, &frame.names[at]),
                 Form::Array(..) | Form::Described(..) | Form::Any => (site, &frame.locals[at]),
                 _ => return None,

@@ -17,7 +17,9 @@ impl Writer<'_> {
             (_, Some(Element::Logical(_))) => "bool".into(),
             (_, Some(Element::Real(10..))) => "float128".into(),
             (_, Some(Element::Complex(10..))) => "complex256".into(),
-            (_, Some(it @ (Element::Integer(_) | Element::Real(_) | Element::Complex(_)))) => dtype(it).unwrap_or_default(),
+            (_, Some(it @ (Element::Integer(_) | Element::Real(_) | Element::Complex(_)))) => {
+                dtype(it).unwrap_or_default()
+            }
             _ => "any".into(),
         };
         let rank = parameter.declared.shape.rank().map_or("*".into(), |rank| rank.to_string());
@@ -55,7 +57,8 @@ impl Writer<'_> {
         usable.sort_by_key(|id| {
             let out = self.plan.routines[*id].signature.parameters.iter().filter(|it| it.intent != Intent::In);
             // Extended precision is no default.
-            let size = |it: Element| if matches!(it, Element::Real(10..) | Element::Complex(10..)) { 0 } else { it.size() };
+            let size =
+                |it: Element| if matches!(it, Element::Real(10..) | Element::Complex(10..)) { 0 } else { it.size() };
             std::cmp::Reverse(out.filter_map(Parameter::element).map(size).sum::<usize>())
         });
         usable
@@ -71,7 +74,8 @@ impl Writer<'_> {
 
     pub(super) fn specifics_notes(&self, ids: &[usize]) -> Vec<String> {
         let notes = ids.iter().map(|id| &self.plan.routines[*id]).flat_map(|routine| {
-            let lines = why_not(self.plan, routine).map_or_else(|| spell::declarations(routine, true), |it| vec![format!("Not in Python: {it}.")]);
+            let lines = why_not(self.plan, routine)
+                .map_or_else(|| spell::declarations(routine, true), |it| vec![format!("Not in Python: {it}.")]);
             [routine.fortran.clone()].into_iter().chain(lines.into_iter().map(|line| format!("    {line}")))
         });
         notes.collect()

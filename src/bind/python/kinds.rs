@@ -38,7 +38,8 @@ pub fn why_not(plan: &Plan, routine: &Routine) -> Option<&'static str> {
     if all.any(|it| it.element().is_some_and(|element| dtype(element).is_none())) {
         return Some("neither ctypes nor NumPy has quadruple precision or integers of 16 bytes");
     }
-    let returns_complex = callbacks().filter_map(|it| it.returned()).any(|it| matches!(it.form, Form::Value(Element::Complex(_))));
+    let returns_complex =
+        callbacks().filter_map(|it| it.returned()).any(|it| matches!(it.form, Form::Value(Element::Complex(_))));
     returns_complex.then_some("a ctypes callback cannot return a complex number")
 }
 
@@ -56,7 +57,9 @@ pub fn expression(it: &Expression, leaf: &dyn Fn(&str, &str, Option<i64>) -> Str
         Expression::Binary("**", left, right) => format!("_builtins.int({} ** {})", inner(left), inner(right)),
         Expression::Binary(operator, left, right) => format!("{} {operator} {}", inner(left), inner(right)),
         Expression::Call("mod", all) => format!("_remainder({})", list(&Vec::from_iter(all))),
-        Expression::Call(name @ ("abs" | "max" | "min"), all) => format!("_builtins.{name}({})", list(&Vec::from_iter(all))),
+        Expression::Call(name @ ("abs" | "max" | "min"), all) => {
+            format!("_builtins.{name}({})", list(&Vec::from_iter(all)))
+        }
         Expression::Call(function, all) => match all.first() {
             Some(Expression::Argument(name)) => leaf(function, name, all.get(1).and_then(Expression::constant)),
             _ => "0".into(),
@@ -95,10 +98,17 @@ impl Writer<'_> {
         let is_unstated = parameter.intent == Intent::Unstated;
         let text = || format!("{} | {}", self.builtin("str"), self.builtin("bytes"));
         match parameter.form {
-            Form::Reference(it) if is_unstated && self.scalar_hint(it) != "_Any" => format!("{} | _NDArray[_Any]", self.scalar_hint(it)),
+            Form::Reference(it) if is_unstated && self.scalar_hint(it) != "_Any" => {
+                format!("{} | _NDArray[_Any]", self.scalar_hint(it))
+            }
             Form::Value(it) | Form::Reference(it) | Form::Described(it, Some(0), _) => self.scalar_hint(it),
-            Form::Array(Element::Text | Element::Untyped, _) | Form::Described(Element::Text | Element::Untyped, ..) => "_Any".into(),
-            Form::Array(..) | Form::Described(..) if parameter.is_in() || parameter.holding() == Holding::Allocatable => "_ArrayLike".into(),
+            Form::Array(Element::Text | Element::Untyped, _)
+            | Form::Described(Element::Text | Element::Untyped, ..) => "_Any".into(),
+            Form::Array(..) | Form::Described(..)
+                if parameter.is_in() || parameter.holding() == Holding::Allocatable =>
+            {
+                "_ArrayLike".into()
+            }
             Form::Array(it, _) | Form::Described(it, ..) => format!("_NDArray[_np.{}]", dtype(it).unwrap_or_default()),
             Form::Text if !parameter.is_in() => format!("{} | {}", text(), self.builtin("bytearray")),
             Form::Text | Form::NewText => format!("{} | _os.PathLike[_Any]", text()),

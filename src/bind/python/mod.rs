@@ -84,8 +84,13 @@ pub fn write(plan: &Plan) -> String {
     // A public name that is a built-in would hide that from the whole file, so it is looked up by `__getattr__`.
     let (mut public, mut late) = (Vec::new(), Vec::new());
     let mut publish = |writer: &mut Writer, name: &str| {
-        let actual = if PYTHON_BUILTINS.contains(name) { writer.namer.claim(&format!("_{name}")) } else { name.to_owned() };
-        if actual == name { public.push(format!("\"{name}\"")) } else { late.push(format!("\"{name}\": {actual}")) }
+        let actual =
+            if PYTHON_BUILTINS.contains(name) { writer.namer.claim(&format!("_{name}")) } else { name.to_owned() };
+        if actual == name {
+            public.push(format!("\"{name}\""))
+        } else {
+            late.push(format!("\"{name}\": {actual}"))
+        }
         actual
     };
     for (name, member) in &externals {
@@ -96,10 +101,12 @@ pub fn write(plan: &Plan) -> String {
     }
 
     let mut parts = Vec::new();
-    let namespaces: BTreeMap<&String, _> = modules.keys().map(|it| (*it, named(plan, &plan.namespaces[*it], &mut Namer::python()))).collect();
+    let namespaces: BTreeMap<&String, _> =
+        modules.keys().map(|it| (*it, named(plan, &plan.namespaces[*it], &mut Namer::python()))).collect();
     for (id, class) in plan.live_classes() {
         let module = &class.import.module;
-        let name = namespaces[module].iter().find(|(_, member)| *member == Member::Class(id)).map_or("", |(name, _)| name);
+        let name =
+            namespaces[module].iter().find(|(_, member)| *member == Member::Class(id)).map_or("", |(name, _)| name);
         parts.push(writer.class(id, &format!("{}.{name}", modules[module])));
     }
     parts.extend(writer.callbacks.keys().map(|id| writer.callback(*id)));
@@ -157,8 +164,10 @@ impl<'a> Writer<'a> {
         let classes = plan.live_classes().map(|(id, class)| (id, private(&class.c_name))).collect();
         let free = plan.live_routines().filter(|(_, routine)| routine.owner.is_none());
         let mut functions: BTreeMap<_, _> = free.map(|(id, routine)| (id, private(&routine.c_name))).collect();
-        let usable = plan.live_routines().map(|(_, routine)| routine).filter(|routine| why_not(plan, routine).is_none());
-        let callbacks: BTreeMap<_, _> = plan.callbacks_of(usable).into_iter().map(|(id, it)| (id, private(&it.c_name))).collect();
+        let usable =
+            plan.live_routines().map(|(_, routine)| routine).filter(|routine| why_not(plan, routine).is_none());
+        let callbacks: BTreeMap<_, _> =
+            plan.callbacks_of(usable).into_iter().map(|(id, it)| (id, private(&it.c_name))).collect();
         for (_, class) in plan.live_classes() {
             for (name, member) in named(plan, &class.members, &mut Namer::python()) {
                 if let Member::Routine(id) = member {
@@ -167,7 +176,8 @@ impl<'a> Writer<'a> {
             }
         }
         let in_modules = plan.namespaces.iter().filter(|(module, _)| !module.is_empty()).map(|(_, members)| members);
-        let names = in_modules.chain(plan.classes.iter().map(|class| &class.members)).flatten().map(|(name, _)| name.as_str());
+        let names =
+            in_modules.chain(plan.classes.iter().map(|class| &class.members)).flatten().map(|(name, _)| name.as_str());
         let hidden = names.filter(|name| PYTHON_BUILTINS.contains(name)).collect();
         Self { plan, namer, functions, classes, has_callbacks: !callbacks.is_empty(), callbacks, hidden }
     }
@@ -185,7 +195,9 @@ impl<'a> Writer<'a> {
         if let Some((_, constant)) = &datum.constant {
             let value = match constant {
                 Constant::Integer(value) => value.to_string(),
-                Constant::Real(value) if datum.variable.ty == crate::fortran_mod::Type::Real(4) => format!("{:?}", f64::from(*value as f32)),
+                Constant::Real(value) if datum.variable.ty == crate::fortran_mod::Type::Real(4) => {
+                    format!("{:?}", f64::from(*value as f32))
+                }
                 Constant::Real(value) => format!("{value:?}"),
                 Constant::Logical(value) => if *value { "True" } else { "False" }.into(),
                 Constant::Text(bytes) => string(bytes),
@@ -196,23 +208,33 @@ impl<'a> Writer<'a> {
         if getter.or(setter).is_none() {
             return String::new();
         }
-        let hint = getter.and_then(|id| self.plan.routines[id].signature.result.as_ref()).map_or("_Any".into(), |it| self.given_hint(it));
-        let functions = [Some(getter.map_or("None", |id| &self.functions[&id])), setter.map(|id| self.functions[&id].as_str())];
+        let hint = getter
+            .and_then(|id| self.plan.routines[id].signature.result.as_ref())
+            .map_or("_Any".into(), |it| self.given_hint(it));
+        let functions =
+            [Some(getter.map_or("None", |id| &self.functions[&id])), setter.map(|id| self.functions[&id].as_str())];
         format!("    {name}: {hint} = _variable({})\n", functions.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 
     fn common(&self, name: &str, block: &Block) -> String {
         let names = Namer::python().claim_all(&block.members.iter().map(|member| &member.name).collect::<Vec<_>>());
-        let mut text = format!("class {name}(metaclass=_Module):\n    \"\"\"The COMMON block {}.\"\"\"\n\n", block.name);
+        let mut text =
+            format!("class {name}(metaclass=_Module):\n    \"\"\"The COMMON block {}.\"\"\"\n\n", block.name);
         let mut offset = 0;
         for (member, name) in block.members.iter().zip(names) {
             let Some((element, mut extents)) = plan::layout(member) else { break };
-            let alignment = if let Element::Complex(kind) = element { Element::Real(kind).size() } else { element.size() };
+            let alignment =
+                if let Element::Complex(kind) = element { Element::Real(kind).size() } else { element.size() };
             offset = usize::next_multiple_of(offset, if self.plan.target.packs_commons { 1 } else { alignment });
             let size = element.size() * extents.iter().product::<i64>() as usize;
-            let kind = if element == Element::Text { Some(format!("_Text({})", extents.remove(0))) } else { kinds::kind(element) };
+            let kind = if element == Element::Text {
+                Some(format!("_Text({})", extents.remove(0)))
+            } else {
+                kinds::kind(element)
+            };
             if let Some(kind) = kind {
-                text += &format!("    {name}: _Any = _in_common(\"{}\", {offset}, {kind}, {extents:?})\n", block.symbol);
+                text +=
+                    &format!("    {name}: _Any = _in_common(\"{}\", {offset}, {kind}, {extents:?})\n", block.symbol);
             }
             offset += size;
         }

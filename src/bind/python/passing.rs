@@ -71,8 +71,10 @@ impl<'a> Frame<'a> {
             Form::Array(..) | Form::Described(.., Holding::Plain) => it.declared.is_target,
             _ => false,
         };
-        let name = |(at, it): (usize, &Parameter)| if it.element().is_some() { &self.locals[at] } else { &self.names[at] };
-        let owners: Vec<&str> = self.signature.parameters.iter().enumerate().filter(may_own).map(name).map(String::as_str).collect();
+        let name =
+            |(at, it): (usize, &Parameter)| if it.element().is_some() { &self.locals[at] } else { &self.names[at] };
+        let owners: Vec<&str> =
+            self.signature.parameters.iter().enumerate().filter(may_own).map(name).map(String::as_str).collect();
         format!("({}{})", owners.join(", "), if owners.len() == 1 { "," } else { "" })
     }
 }
@@ -82,12 +84,18 @@ impl Writer<'_> {
         let (parameter, name, local) = (frame.signature.at(at), &frame.names[at], &frame.locals[at]);
         let (is_in, is_out) = (parameter.is_in(), parameter.intent == Intent::Out);
         let (is_optional, is_updated) = (parameter.is_optional(), parameter.intent == Intent::InOut);
-        let place = if let Action::Get(place) | Action::Set(place) = &frame.routine.action { Some(&place.variable) } else { None };
+        let place = if let Action::Get(place) | Action::Set(place) = &frame.routine.action {
+            Some(&place.variable)
+        } else {
+            None
+        };
         let quoted = format!("\"{}\", {name}", place.filter(|_| name == "value").map_or(name, |it| &it.name));
         let written = if is_in { "False" } else { "True" };
         let length = frame.computed(parameter.length());
         let kind = match (parameter.element(), &length) {
-            (Some(Element::Text), Some(length)) if !matches!(parameter.form, Form::Value(_)) => format!("_Text({length})"),
+            (Some(Element::Text), Some(length)) if !matches!(parameter.form, Form::Value(_)) => {
+                format!("_Text({length})")
+            }
             (element, _) => element.and_then(kind).unwrap_or_default(),
         };
         let unless_none = |value: String, may_be_none: bool| match may_be_none {
@@ -106,7 +114,11 @@ impl Writer<'_> {
         let made = |value: String, main: String, returned: String| Passing {
             standing: if is_optional { Standing::Keyword } else { Standing::Hidden },
             keyword: (self.builtin("bool"), "True".into()),
-            before: vec![if is_optional { format!("{local} = {value} if {name} else None") } else { format!("{local} = {value}") }],
+            before: vec![if is_optional {
+                format!("{local} = {value} if {name} else None")
+            } else {
+                format!("{local} = {value}")
+            }],
             main,
             length: format!("_length({local})"),
             after: None,
@@ -125,7 +137,8 @@ impl Writer<'_> {
             let mut passing = made(holder(""), guard(field("address")), guard(format!("{local}.{take}")));
             passing.length = guard(field("length"));
             if !is_out {
-                (passing.standing, passing.before) = (Standing::Optional, vec![format!("{local} = {}", holder(&quoted))]);
+                (passing.standing, passing.before) =
+                    (Standing::Optional, vec![format!("{local} = {}", holder(&quoted))]);
             }
             passing
         };
@@ -147,13 +160,21 @@ impl Writer<'_> {
                 match parameter.intent {
                     Intent::Out => made(format!("{kind}.ctype()"), reference, value),
                     Intent::In => taken(format!("{kind}.value({quoted})"), reference),
-                    _ => Passing { returned: is_updated.then_some(value), ..taken(format!("{kind}.cell({quoted})"), reference) },
+                    _ => Passing {
+                        returned: is_updated.then_some(value),
+                        ..taken(format!("{kind}.cell({quoted})"), reference)
+                    },
                 }
             }
             Form::Array(element, extents) => {
-                let computed: Vec<Option<String>> = extents.iter().map(|extent| frame.computed(extent.as_ref())).collect();
-                let list = format!("[{}]", computed.iter().map(|it| it.as_deref().unwrap_or("None")).collect::<Vec<_>>().join(", "));
-                let mut passing = array(format!("_contiguous({quoted}, {kind}, {list}, {written})"), format!("_data({local})"));
+                let computed: Vec<Option<String>> =
+                    extents.iter().map(|extent| frame.computed(extent.as_ref())).collect();
+                let list = format!(
+                    "[{}]",
+                    computed.iter().map(|it| it.as_deref().unwrap_or("None")).collect::<Vec<_>>().join(", ")
+                );
+                let mut passing =
+                    array(format!("_contiguous({quoted}, {kind}, {list}, {written})"), format!("_data({local})"));
                 if place.is_some() {
                     passing.before.insert(0, format!("_exactly({quoted}, {list})"));
                 }
@@ -170,7 +191,8 @@ impl Writer<'_> {
                 if is_in {
                     return taken(format!("_lent({quoted}, {fields})"), local.clone());
                 }
-                let mut arguments = Vec::from_iter((*holding == Holding::Pointer).then(|| format!("*{}", frame.owners())));
+                let mut arguments =
+                    Vec::from_iter((*holding == Holding::Pointer).then(|| format!("*{}", frame.owners())));
                 arguments.retain(|owners| owners != "*()");
                 let is_copy = *element == Element::Text || element.is_wide_logical();
                 let is_fixed = place.is_some_and(|it| it.is_protected || it.is_parameter);
@@ -178,28 +200,42 @@ impl Writer<'_> {
                 let holder = |given: &str| format!("_NewArray({fields}{})", comma(given));
                 let mut passing = replaced(&holder, &|_| local.clone(), format!("take({})", arguments.join(", ")));
                 passing.main = local.clone();
-                passing.returned = passing.returned.map(|it| if place.is_some() && is_copy && *rank != Some(0) { format!("_frozen({it})") } else { it });
+                passing.returned = passing.returned.map(|it| {
+                    if place.is_some() && is_copy && *rank != Some(0) { format!("_frozen({it})") } else { it }
+                });
                 passing
             }
             Form::Text if is_out => {
-                let size = length.clone().unwrap_or_else(|| if at < frame.signature.parameters.len() { name.clone() } else { UNSTATED_LENGTH.to_string() });
-                let mut passing = made(format!("_text_buffer(\"\", \"\", {size})"), local.clone(), format!("_trimmed({local})"));
+                let size = length.clone().unwrap_or_else(|| {
+                    if at < frame.signature.parameters.len() { name.clone() } else { UNSTATED_LENGTH.to_string() }
+                });
+                let mut passing =
+                    made(format!("_text_buffer(\"\", \"\", {size})"), local.clone(), format!("_trimmed({local})"));
                 if size == *name {
-                    (passing.standing, passing.keyword) = (Standing::Keyword, (self.builtin("int"), UNSTATED_LENGTH.to_string()));
+                    (passing.standing, passing.keyword) =
+                        (Standing::Keyword, (self.builtin("int"), UNSTATED_LENGTH.to_string()));
                 }
                 passing
             }
             Form::Text if is_in => {
                 let value = match (place.map(|it| &it.ty), &length) {
-                    (Some(Type::Character(_, Length::Given(Expression::Integer(room)))), _) => format!("_fitting({quoted}, {room})"),
+                    (Some(Type::Character(_, Length::Given(Expression::Integer(room)))), _) => {
+                        format!("_fitting({quoted}, {room})")
+                    }
                     (_, Some(length)) => format!("_encode({quoted}).ljust({length})"),
                     _ => format!("_encode({quoted})"),
                 };
-                Passing { before: vec![unless_none(value, parameter.is_nullable())], ..taken(String::new(), local.clone()) }
+                Passing {
+                    before: vec![unless_none(value, parameter.is_nullable())],
+                    ..taken(String::new(), local.clone())
+                }
             }
             Form::Text => Passing {
                 returned: is_updated.then(|| format!("_trimmed({local})")),
-                ..taken(format!("_text_buffer({quoted}{})", comma(length.as_deref().unwrap_or_default())), local.clone())
+                ..taken(
+                    format!("_text_buffer({quoted}{})", comma(length.as_deref().unwrap_or_default())),
+                    local.clone(),
+                )
             },
             Form::NewText => replaced(&|given| format!("_NewText({given})"), &by_reference, "take()".into()),
             Form::Object(class, holding) if parameter.is_replaced() => {
@@ -209,7 +245,8 @@ impl Writer<'_> {
                 let mut passing = made("_ctypes.c_void_p()".into(), format!("_reference({local})"), returned);
                 if !is_out {
                     passing.standing = Standing::Optional;
-                    passing.before = vec![format!("{local} = _ctypes.c_void_p() if {name} is None else _handle({quoted}, {class})")];
+                    passing.before =
+                        vec![format!("{local} = _ctypes.c_void_p() if {name} is None else _handle({quoted}, {class})")];
                 }
                 passing
             }
@@ -223,11 +260,17 @@ impl Writer<'_> {
             }
             Form::Objects(class, Holding::Plain) => {
                 let (class, count) = (&self.classes[class], frame.computed(parameter.count().as_ref()));
-                let value = format!("_handles({quoted}, {class}, {written}{})", comma(count.as_deref().unwrap_or_default()));
-                let passing = Passing { before: vec![unless_none(value, parameter.is_nullable())], ..taken(String::new(), local.clone()) };
+                let value =
+                    format!("_handles({quoted}, {class}, {written}{})", comma(count.as_deref().unwrap_or_default()));
+                let passing = Passing {
+                    before: vec![unless_none(value, parameter.is_nullable())],
+                    ..taken(String::new(), local.clone())
+                };
                 match count.filter(|_| is_out) {
                     Some(count) => fillable(passing, format!("_made_list({name}, {class}, {count})")),
-                    None => Passing { returned: (is_out && !is_optional).then(|| format!("_filled({name})")), ..passing },
+                    None => {
+                        Passing { returned: (is_out && !is_optional).then(|| format!("_filled({name})")), ..passing }
+                    }
                 }
             }
             Form::Objects(class, holding) => {
@@ -235,8 +278,13 @@ impl Writer<'_> {
                 replaced(&holder, &by_reference, format!("take({})", owners(*holding)))
             }
             Form::Callback(id) => {
-                let value = id.map_or(format!("_unknown_callback({quoted})"), |id| format!("{}.lend({quoted})", self.callbacks[&id]));
-                Passing { before: vec![unless_none(value, parameter.is_nullable())], ..taken(String::new(), local.clone()) }
+                let value = id.map_or(format!("_unknown_callback({quoted})"), |id| {
+                    format!("{}.lend({quoted})", self.callbacks[&id])
+                });
+                Passing {
+                    before: vec![unless_none(value, parameter.is_nullable())],
+                    ..taken(String::new(), local.clone())
+                }
             }
             Form::Any => taken(format!("_AnyValue({quoted})"), reference),
         }

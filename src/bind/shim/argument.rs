@@ -98,7 +98,14 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn pointer_to(&mut self, given: Given, job: &str, kind: &str, rank: usize, association: impl Fn(&str) -> String) -> Actual {
+    fn pointer_to(
+        &mut self,
+        given: Given,
+        job: &str,
+        kind: &str,
+        rank: usize,
+        association: impl Fn(&str) -> String,
+    ) -> Actual {
         let local = self.local(given.name, job, kind, rank);
         if given.parameter.is_nullable() {
             self.before.push(format!("nullify ({local})"));
@@ -118,9 +125,13 @@ impl<'a> Body<'a> {
                 let ty = if *element == Element::Text { format!("character(len={length})") } else { self.ty(declared) };
                 let shape = known_extents(extents).unwrap_or_else(|| vec!["1".into(); extents.len()]).join(", ");
                 let kind = format!("{ty}, pointer, contiguous");
-                self.pointer_to(given, "f", &kind, extents.len(), |local| format!("call c_f_pointer({name}, {local}, [{shape}])"))
+                self.pointer_to(given, "f", &kind, extents.len(), |local| {
+                    format!("call c_f_pointer({name}, {local}, [{shape}])")
+                })
             }
-            Form::Described(element, Some(rank), Holding::Plain) if element.is_wide_logical() => self.mask(given, *rank),
+            Form::Described(element, Some(rank), Holding::Plain) if element.is_wide_logical() => {
+                self.mask(given, *rank)
+            }
             Form::Described(element, Some(rank), Holding::Allocatable) if is_by_address(*element) => {
                 self.converted_allocatable(given, *element, *rank)
             }
@@ -239,14 +250,17 @@ impl<'a> Body<'a> {
     fn object(&mut self, given: Given, class: usize) -> Actual {
         let Given { parameter, name, .. } = given;
         let (scope, declared) = (self.scope, &parameter.declared);
-        if let Some(family) = scope.family(class).filter(|_| matches!(declared.ty, Type::Class(_)) && !parameter.is_nullable()) {
+        if let Some(family) =
+            scope.family(class).filter(|_| matches!(declared.ty, Type::Class(_)) && !parameter.is_nullable())
+        {
             let local = self.local(name, "box", &format!("type({}), pointer", family.ty), 0);
             self.before.push(format!("call c_f_pointer({name}, {local})"));
             return Actual { text: format!("{local}%{}", scope.pointer(class)), presence: String::new() };
         }
         let open = self.opener(name, class);
         let job = if declared.is_allocatable { "c" } else { "f" };
-        let view = self.pointer_to(given, job, &format!("{}, pointer", self.ty(declared)), 0, |local| open(name, local));
+        let view =
+            self.pointer_to(given, job, &format!("{}, pointer", self.ty(declared)), 0, |local| open(name, local));
         if !declared.is_allocatable {
             return view;
         }
@@ -267,7 +281,9 @@ impl<'a> Body<'a> {
             (None, true) => lines.push(format!("if (associated({local})) {name} = c_loc({local})")),
             (None, false) => {
                 let copy = self.local(name, "copy", &format!("{ty}, pointer"), 0);
-                lines.push(format!("if (allocated({local})) then\nallocate ({copy}, source={local})\n{name} = c_loc({copy})\nend if"));
+                lines.push(format!(
+                    "if (allocated({local})) then\nallocate ({copy}, source={local})\n{name} = c_loc({copy})\nend if"
+                ));
             }
             (Some(family), true) => {
                 if parameter.intent != Intent::Out {
@@ -285,7 +301,9 @@ impl<'a> Body<'a> {
                 if parameter.intent != Intent::Out {
                     let mut take = format!("allocate ({local}, source={boxed}%{})", scope.pointer(class));
                     if ty == scope.widest(scope.plan.classes[class].root) {
-                        take = format!("if (allocated({boxed}%held)) then\ncall move_alloc({boxed}%held, {local})\nelse\n{take}\nend if");
+                        take = format!(
+                            "if (allocated({boxed}%held)) then\ncall move_alloc({boxed}%held, {local})\nelse\n{take}\nend if"
+                        );
                     }
                     let take = format!("call c_f_pointer({name}, {boxed})\n{take}");
                     self.before.push(given.if_present(&guarded(Some(&is_given), &take)));
@@ -388,8 +406,12 @@ impl<'a> Body<'a> {
             (Some(id), _) if scope.plan.callbacks[id].signature.convention == Convention::Shim => {
                 (scope.callbacks[&id].interface.clone(), format!("{}({name})", scope.callbacks[&id].stand_in))
             }
-            (Some(id), Type::Procedure(called)) if !called.is_implicit => (scope.callbacks[&id].interface.clone(), name.into()),
-            (_, Type::Procedure(called)) => (called.result.as_ref().map(|it| self.ty(it)).unwrap_or_default(), name.into()),
+            (Some(id), Type::Procedure(called)) if !called.is_implicit => {
+                (scope.callbacks[&id].interface.clone(), name.into())
+            }
+            (_, Type::Procedure(called)) => {
+                (called.result.as_ref().map(|it| self.ty(it)).unwrap_or_default(), name.into())
+            }
             _ => (String::new(), name.into()),
         };
         let kind = format!("procedure({interface}), pointer");

@@ -79,7 +79,8 @@ pub fn helpers(scope: &Scope, root: usize) -> Code {
         ! Copies by assignment where the type is known, since the library may define that.
         function {copy}(from) result(handle)"
     ));
-    let concrete: Vec<usize> = members.iter().copied().filter(|&class| !scope.plan.classes[class].is_abstract).collect();
+    let concrete: Vec<usize> =
+        members.iter().copied().filter(|&class| !scope.plan.classes[class].is_abstract).collect();
     code.add_all(&Vec::from_iter(BTreeSet::from_iter(members.iter().filter_map(|&class| scope.use_assignment(class)))));
     code.add(format!("{widest}, intent(in) :: from\ntype(c_ptr) :: handle\n{widest}, pointer :: other"));
     if !scope.plan.classes[root].is_extensible {
@@ -135,7 +136,9 @@ pub fn functions(scope: &Scope, class: usize) -> Code {
         None => {
             let copy = "call c_f_pointer(handle, from)\nallocate (object, source=from)\nresult = c_loc(object)";
             function(&names.copy, true, format!("type({ty}), pointer :: from, object\n{or_null}\n{copy}"));
-            format!("type({ty}), pointer :: object\nif (.not. c_associated(handle)) return\ncall c_f_pointer(handle, object)\ndeallocate (object)")
+            format!(
+                "type({ty}), pointer :: object\nif (.not. c_associated(handle)) return\ncall c_f_pointer(handle, object)\ndeallocate (object)"
+            )
         }
     };
     code.add(format!(

@@ -39,7 +39,8 @@ impl<'a> Mirror<'a> {
         parameters.sort_by_key(|it| (matches!(it.declared.shape, Shape::Explicit(_)), it.length().is_some()));
         let declare = |parameter: &Parameter| match parameter.form {
             Form::Callback(Some(id)) if matches!(&parameter.declared.ty, Type::Procedure(it) if !it.is_implicit) => {
-                let (attributes, name) = (spell::attributes(&parameter.declared), self.speller.argument(parameter.name()));
+                let (attributes, name) =
+                    (spell::attributes(&parameter.declared), self.speller.argument(parameter.name()));
                 format!("procedure({}){attributes} :: {name}", self.speller.scope.callbacks[&id].interface)
             }
             _ => self.speller.declaration(&adjust(parameter)),
@@ -53,10 +54,20 @@ impl<'a> Mirror<'a> {
 }
 
 /// An interface body for a procedure of the library, or for one that it takes.
-pub fn interface_body(scope: &Scope, procedure: &Procedure, signature: &Signature, name: &str, bind: &str) -> Vec<String> {
+pub fn interface_body(
+    scope: &Scope,
+    procedure: &Procedure,
+    signature: &Signature,
+    name: &str,
+    bind: &str,
+) -> Vec<String> {
     let wanted: Vec<&str> = signature.parameters.iter().map(Parameter::name).collect();
     // A call may name the arguments of an external procedure, so those keep their names.
-    let names = if procedure.is_external { wanted.iter().map(|it| it.to_string()).collect() } else { scope.namer.inner().claim_all(&wanted) };
+    let names = if procedure.is_external {
+        wanted.iter().map(|it| it.to_string()).collect()
+    } else {
+        scope.namer.inner().claim_all(&wanted)
+    };
     let mirror = Mirror::new(scope, procedure, signature, names);
     let pure = if procedure.is_pure { "pure " } else { "" };
     let header = format!("{pure}{}{bind}\nimport", mirror.header(name, None));
@@ -95,8 +106,12 @@ pub fn stand_ins(scope: &Scope, id: usize) -> Code {
     let action = call_c(&mut body, &dummies);
     code.add(format!("\nrecursive {}\ninteger, intent(in) :: slot", mirror.header(&names.call, Some("slot"))));
     code.add_all(&mirror.declarations(|it| {
-        let is_addressed = matches!(it.form, Form::Text | Form::Object(..) | Form::Any) || it.element().is_some_and(is_by_address);
-        Variable { is_target: it.declared.is_target || (is_addressed && !it.declared.is_pointer), ..it.declared.clone() }
+        let is_addressed =
+            matches!(it.form, Form::Text | Form::Object(..) | Form::Any) || it.element().is_some_and(is_by_address);
+        Variable {
+            is_target: it.declared.is_target || (is_addressed && !it.declared.is_pointer),
+            ..it.declared.clone()
+        }
     }));
     code.add(format!("procedure({}), pointer :: other", names.c_interface));
     code.add_all(&body.locals);
@@ -115,7 +130,8 @@ pub fn stand_ins(scope: &Scope, id: usize) -> Code {
     let bind = if callback.declared.label.is_some() { " bind(c, name=\"\")" } else { "" };
     let declarations = mirror.declarations(|it| it.declared.clone());
     for (at, name) in names.numbered.iter().enumerate() {
-        let call = format!("{}({})", names.call, [vec![(at + 1).to_string()], mirror.names.clone()].concat().join(", "));
+        let call =
+            format!("{}({})", names.call, [vec![(at + 1).to_string()], mirror.names.clone()].concat().join(", "));
         code.add(format!("\nrecursive {}{bind}", mirror.header(name, None)));
         code.add_all(&declarations);
         code.add(format!("{} {call}\nend {word}", if signature.result.is_some() { "result =" } else { "call" }));
@@ -127,7 +143,8 @@ pub fn stand_ins(scope: &Scope, id: usize) -> Code {
 fn call_c(body: &mut Body, dummies: &Dummies) -> String {
     let signature = dummies.signature;
     let count = signature.parameters.len();
-    let mut passed: Vec<(String, String)> = (0..count).map(|at| pass(body, signature.at(at), &dummies.main[at])).collect();
+    let mut passed: Vec<(String, String)> =
+        (0..count).map(|at| pass(body, signature.at(at), &dummies.main[at])).collect();
     let mut target = "result".to_owned();
     match signature.result.as_ref().map(|result| &result.form) {
         Some(Form::NewText) => {
@@ -142,7 +159,9 @@ fn call_c(body: &mut Body, dummies: &Dummies) -> String {
             let item = body.local("result", "f", &format!("type({}), pointer", body.scope.type_name(class)), 0);
             let open = body.opener("result", class)(&target, &item);
             let destroy = body.scope.entry(&body.scope.plan.classes[class].functions.destroy);
-            body.after.push(format!("if (c_associated({target})) then\n{open}\nresult = {item}\ncall {destroy}({target})\nend if"));
+            body.after.push(format!(
+                "if (c_associated({target})) then\n{open}\nresult = {item}\ncall {destroy}({target})\nend if"
+            ));
         }
         _ => passed.push(("result".into(), String::new())),
     }
@@ -173,7 +192,11 @@ fn pass(body: &mut Body, parameter: &Parameter, name: &str) -> (String, String) 
             let first = if parameter.intent == Intent::Out { ".false." } else { name };
             body.before.push(if_present(format!("{local} = {first}")));
             // An argument with no intent may be a constant, which must not be written.
-            let changed = if parameter.intent == Intent::Unstated { format!("if ({name} .neqv. {local}) ") } else { String::new() };
+            let changed = if parameter.intent == Intent::Unstated {
+                format!("if ({name} .neqv. {local}) ")
+            } else {
+                String::new()
+            };
             body.after.extend((!parameter.is_in()).then(|| if_present(format!("{changed}{name} = {local}"))));
             (local, String::new())
         }
@@ -186,7 +209,9 @@ fn pass(body: &mut Body, parameter: &Parameter, name: &str) -> (String, String) 
         Form::Array(element, _) if is_by_address(element) => (address(body, format!("c_loc({name})")), String::new()),
         Form::Object(class, _) => {
             let local = address(body, body.scope.handle(class, name, false));
-            body.after.extend(body.scope.family(class).map(|it| format!("call {}({local}, with_object=.false.)", it.release)));
+            body.after.extend(
+                body.scope.family(class).map(|it| format!("call {}({local}, with_object=.false.)", it.release)),
+            );
             (local, String::new())
         }
         Form::Any => {

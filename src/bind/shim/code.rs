@@ -63,7 +63,9 @@ impl Code {
 pub fn guarded(condition: Option<&str>, action: &str) -> String {
     match condition {
         None => action.to_owned(),
-        Some(condition) if action.contains('\n') || action.starts_with("if (") => format!("if ({condition}) then\n{action}\nend if"),
+        Some(condition) if action.contains('\n') || action.starts_with("if (") => {
+            format!("if ({condition}) then\n{action}\nend if")
+        }
         Some(condition) => format!("if ({condition}) {action}"),
     }
 }

@@ -54,7 +54,8 @@ pub fn write(plan: &Plan) -> Option<Shim> {
         declarations.push((Part::Callback(id), callback::interfaces(&scope, id)));
         procedures.push((Part::Callback(id), callback::stand_ins(&scope, id)));
     }
-    let (own_declarations, own_procedures) = support(declarations.iter().chain(&procedures).map(|(_, code)| code.text()));
+    let (own_declarations, own_procedures) =
+        support(declarations.iter().chain(&procedures).map(|(_, code)| code.text()));
 
     let mut shim = Shim { text: String::new(), lines: Vec::new() };
     let mut count = 0;
@@ -85,14 +86,18 @@ pub fn write(plan: &Plan) -> Option<Shim> {
 /// The declarations and the procedures of `SUPPORT` that this code needs.
 fn support<'a>(code: impl Iterator<Item = &'a str> + Clone) -> (String, String) {
     let pieces: Vec<(&str, &str)> = SUPPORT[1..].split("\n!").filter_map(|piece| piece.split_once('\n')).collect();
-    let mut is_needed: Vec<bool> = pieces.iter().map(|(head, _)| code.clone().any(|text| text.contains(&head[4..]))).collect();
+    let mut is_needed: Vec<bool> =
+        pieces.iter().map(|(head, _)| code.clone().any(|text| text.contains(&head[4..]))).collect();
     // A piece names only those above it.
     for at in (0..pieces.len()).rev() {
         is_needed[at] |= (at..pieces.len()).any(|user| is_needed[user] && pieces[user].1.contains(&pieces[at].0[4..]));
     }
     let gather = |mark: &str| -> String {
-        let needed = pieces.iter().zip(&is_needed).filter(|((head, _), is_needed)| **is_needed && head.starts_with(mark));
-        needed.map(|((_, text), _)| format!("\n{}\n", text.trim_end().replace("SLOTS", &CALLBACK_SLOTS.to_string()))).collect()
+        let needed =
+            pieces.iter().zip(&is_needed).filter(|((head, _), is_needed)| **is_needed && head.starts_with(mark));
+        needed
+            .map(|((_, text), _)| format!("\n{}\n", text.trim_end().replace("SLOTS", &CALLBACK_SLOTS.to_string())))
+            .collect()
     };
     (gather("---"), gather("==="))
 }
@@ -127,7 +132,9 @@ impl Shim {
         let mut blamed = BTreeMap::new();
         for (line, message) in errors(said) {
             let at = line.map(|line| (line, self.lines.partition_point(|(lines, _)| lines.end < line)));
-            if let Some((_, part)) = at.and_then(|(line, at)| self.lines.get(at).filter(|(lines, _)| lines.start < line)) {
+            if let Some((_, part)) =
+                at.and_then(|(line, at)| self.lines.get(at).filter(|(lines, _)| lines.start < line))
+            {
                 blamed.entry(*part).or_insert(message);
             }
         }

@@ -75,7 +75,8 @@ impl Body<'_> {
             let parameter = crate::bind::plan::Parameter { declared: copied, ..given.parameter.clone() };
             let store = self.result(Given { parameter: &parameter, ..given })(text);
             let lines = [vec![store], std::mem::take(&mut self.after)].concat().join("\n");
-            let nothing = if parameter.form == Form::NewText && condition.is_some() { "result = c_null_ptr\n" } else { "" };
+            let nothing =
+                if parameter.form == Form::NewText && condition.is_some() { "result = c_null_ptr\n" } else { "" };
             return format!("{nothing}{}", guarded(condition.as_deref(), &lines));
         }
         let (ty, rank) = (self.ty(variable), variable.shape.rank().unwrap_or(0));
@@ -121,7 +122,9 @@ impl Body<'_> {
                 let keep = if variable.is_allocatable {
                     format!("call move_alloc({copy}, {text})")
                 } else {
-                    format!("do i = 1, min({count}, size({text}))\n{text}(lbound({text}, 1) + i - 1) = {copy}(i)\nend do")
+                    format!(
+                        "do i = 1, min({count}, size({text}))\n{text}(lbound({text}, 1) + i - 1) = {copy}(i)\nend do"
+                    )
                 };
                 format!("{fill}\n{keep}")
             }

@@ -16,7 +16,8 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
     let signature = &routine.signature;
     let mut body = Body::new(scope);
     let dummies = Dummies::new(signature, &mut body.namer);
-    let given = |at: usize| Given { parameter: signature.at(at), name: &dummies.main[at], length: &dummies.lengths[at] };
+    let given =
+        |at: usize| Given { parameter: signature.at(at), name: &dummies.main[at], length: &dummies.lengths[at] };
     let count = signature.parameters.len();
     let actuals: Vec<Actual> = (0..count).map(|at| body.argument(given(at))).collect();
     let designator = |place: &Place| match &place.import {
@@ -38,7 +39,13 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
                 }
                 Callee::External => {
                     let bind = routine.declared.label.as_ref().map(|label| format!(" bind(c, name=\"{label}\")"));
-                    let lines = interface_body(scope, &routine.declared, signature, &routine.declared.id.name, &bind.unwrap_or_default());
+                    let lines = interface_body(
+                        scope,
+                        &routine.declared,
+                        signature,
+                        &routine.declared.id.name,
+                        &bind.unwrap_or_default(),
+                    );
                     interface = [vec!["interface".into()], lines, vec!["end interface".into()]].concat();
                 }
                 _ => {}
@@ -58,7 +65,10 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
     };
 
     let (header, end) = dummies.header(scope.entry(&routine.c_name), &format!("bind(c, name=\"{}\")", routine.c_name));
-    let is_generic = matches!(routine.action, Action::Call(Callee::Generic(_) | Callee::Named(_) | Callee::Binding { is_generic: true, .. }));
+    let is_generic = matches!(
+        routine.action,
+        Action::Call(Callee::Generic(_) | Callee::Named(_) | Callee::Binding { is_generic: true, .. })
+    );
     let mut code = Code::default();
     code.add(format!("\n! {}", spell::title(routine)));
     code.add(format!("{}{header}", if scope.has_callbacks && routine.is_procedure() { "recursive " } else { "" }));
@@ -85,7 +95,12 @@ fn needs_branch(scope: &Scope, parameter: &Parameter) -> bool {
             || ((declared.is_allocatable || declared.is_pointer) && !is_passed_on))
 }
 
-fn branches(open: &[usize], present: &mut Vec<bool>, actuals: &[Actual], statement: &dyn Fn(&[bool]) -> String) -> String {
+fn branches(
+    open: &[usize],
+    present: &mut Vec<bool>,
+    actuals: &[Actual],
+    statement: &dyn Fn(&[bool]) -> String,
+) -> String {
     let Some((&at, rest)) = open.split_first() else { return statement(present) };
     let [with, without] = [true, false].map(|is_present| {
         present[at] = is_present;
@@ -110,7 +125,8 @@ fn call(scope: &Scope, routine: &Routine, callee: &Callee, actuals: &[Actual], p
     let operator = generic_name(callee).and_then(|name| name.strip_suffix(')')?.split_once('('));
     match (operator, actuals, callee) {
         (Some((_, symbol)), [only], _) => return format!("{symbol} {}", only.text),
-        (Some((_, symbol)), [right, left], Callee::Binding { passed: 1, .. }) | (Some((_, symbol)), [left, right], _) => {
+        (Some((_, symbol)), [right, left], Callee::Binding { passed: 1, .. })
+        | (Some((_, symbol)), [left, right], _) => {
             return format!("{} {symbol} {}", left.text, right.text);
         }
         _ => {}

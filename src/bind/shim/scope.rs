@@ -45,7 +45,8 @@ pub struct CallbackNames {
 
 impl<'a> Scope<'a> {
     pub fn new(plan: &'a Plan, routines: &[(usize, &'a Routine)]) -> Self {
-        let mut wanted: Vec<(&Import, Part)> = plan.live_classes().map(|(id, class)| (&class.import, Part::Class(id))).collect();
+        let mut wanted: Vec<(&Import, Part)> =
+            plan.live_classes().map(|(id, class)| (&class.import, Part::Class(id))).collect();
         for (id, routine) in routines {
             let import = match &routine.action {
                 Action::Call(Callee::Named(import) | Callee::Generic(import)) => Some(import),
@@ -77,8 +78,8 @@ impl<'a> Scope<'a> {
             let name = &imports[&class.import].0;
             pointers.insert(id, namer.claim(&format!("as_{name}")));
             if class.root == id {
-                let [ty, fill, handle, point, release, copy] =
-                    ["box", "fill", "handle", "point", "release", "clone"].map(|job| namer.claim(&format!("{name}_{job}")));
+                let [ty, fill, handle, point, release, copy] = ["box", "fill", "handle", "point", "release", "clone"]
+                    .map(|job| namer.claim(&format!("{name}_{job}")));
                 families.insert(id, Family { ty, fill, handle, point, release, copy });
             }
         }

@@ -60,11 +60,7 @@ fn is_label(name: &str) -> bool {
     is_name(name.trim_start_matches('_'))
 }
 
-fn block<'text>(
-    own: Header<'text>,
-    lines: &mut dyn Iterator<Item = &'text str>,
-    depth: usize,
-) -> Result<Block<'text>> {
+fn block<'text>(own: Header<'text>, lines: &mut dyn Iterator<Item = &'text str>, depth: usize) -> Result<Block<'text>> {
     ensure!(depth < MOST_NESTING, "its interfaces nest more than {MOST_NESTING} deep");
     let mut outer = Block { header: own, ..Block::default() };
     let mut interface = None;

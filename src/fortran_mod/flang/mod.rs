@@ -140,7 +140,11 @@ fn use_line(line: &str) -> Option<(&str, &str, &str)> {
     Some((if is_name(module) && !INTRINSIC_MODULES.contains(&module) { module } else { "" }, local, name))
 }
 
-fn load_used<'text>(block: &Block<'text>, loader: &mut Loader, used: &mut BTreeMap<&'text str, Arc<Scope>>) -> Result<()> {
+fn load_used<'text>(
+    block: &Block<'text>,
+    loader: &mut Loader,
+    used: &mut BTreeMap<&'text str, Arc<Scope>>,
+) -> Result<()> {
     for (module, ..) in block.lines.iter().filter_map(|line| use_line(line)) {
         if !module.is_empty() && !used.contains_key(module) {
             let Some(scope) = loader.flang_scope(module)? else {
@@ -207,10 +211,12 @@ impl Reader<'_> {
         self.depth.set(self.depth.get() + 1);
         let own = frame.procedures.get(name).map(|block| Arc::new(self.procedure(block, frame))).or_else(|| {
             let suffix = format!("::{name}");
-            let line = frame.block.lines.iter().find(|line| line.starts_with("procedure(") && line.ends_with(&suffix))?;
+            let line =
+                frame.block.lines.iter().find(|line| line.starts_with("procedure(") && line.ends_with(&suffix))?;
             let variable = self.variable(line, frame)?;
             let Type::Procedure(interface) = variable.ty else { return None };
-            let (id, label) = (Id::new(self.module, name), variable.label.or(interface.label.as_ref().map(|_| name.into())));
+            let (id, label) =
+                (Id::new(self.module, name), variable.label.or(interface.label.as_ref().map(|_| name.into())));
             Some(Arc::new(Procedure { id, label, is_external: true, ..Procedure::clone(&interface) }))
         });
         self.depth.set(self.depth.get() - 1);
@@ -312,7 +318,9 @@ impl Reader<'_> {
             is_parameter: has("parameter"),
             is_private: has("private"),
             is_initialised: value.is_some(),
-            constant: value.filter(|_| has("parameter") && shape.is_none()).and_then(|text| syntax::constant(text, &ty)),
+            constant: value
+                .filter(|_| has("parameter") && shape.is_none())
+                .and_then(|text| syntax::constant(text, &ty)),
             label: bind.map(|bind| syntax::label(bind, name)),
             ty,
         })
@@ -336,7 +344,8 @@ impl Reader<'_> {
             is_parameterised: parameters.is_some(),
             ..DerivedType::default()
         };
-        let (components, bindings) = lines.split_at(lines.iter().position(|line| *line == "contains").unwrap_or(lines.len()));
+        let (components, bindings) =
+            lines.split_at(lines.iter().position(|line| *line == "contains").unwrap_or(lines.len()));
         ty.components = components.iter().filter_map(|line| self.variable(line, frame)).collect();
         for (left, right) in bindings.iter().filter_map(|line| split_once(line, "::")) {
             let attributes = split(left, ',');

@@ -70,7 +70,8 @@ pub fn parse(text: &str) -> Result<Item<'_>> {
             }
             _ if byte.is_ascii_whitespace() => {}
             _ => {
-                at += bytes[at..].iter().take_while(|byte| !byte.is_ascii_whitespace() && !b"()'".contains(byte)).count();
+                at +=
+                    bytes[at..].iter().take_while(|byte| !byte.is_ascii_whitespace() && !b"()'".contains(byte)).count();
                 current.push(Item::Word(&text[start..at]));
             }
         }

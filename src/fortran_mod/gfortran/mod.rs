@@ -142,7 +142,8 @@ impl<'a> Reader<'a> {
         let symbol = self.symbol(number)?;
         let has = |keyword| symbol.attributes.has(keyword);
         let is_of_compiler = !(is_name(symbol.module) || symbol.module.is_empty())
-            || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features", "omp_lib", "omp_lib_kinds"].contains(&symbol.module);
+            || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features", "omp_lib", "omp_lib_kinds"]
+                .contains(&symbol.module);
         if is_of_compiler || !is_name(symbol.name) || has("INTRINSIC") || has("ARTIFICIAL") {
             return Ok(None);
         }
