@@ -13,7 +13,7 @@ use crate::names::fortran::{scheme::Scheme, source_name::Hints};
 use crate::search::{pkg_config, sources};
 use crate::toolchain::command::Command;
 use crate::toolchain::{as_word, driver, joined, linker_options, messages, response_file, shell};
-use crate::{cli, gcc_tree, inline, loader, names, watch};
+use crate::{bind, cli, fortran_mod, gcc_tree, inline, loader, names, watch};
 
 pub fn run(target: &str, data: &[u8]) {
     match target {
@@ -21,6 +21,8 @@ pub fn run(target: &str, data: &[u8]) {
         "nm" => subcommands(data, "input", &["nm -aClsS IN", "nm -D --explain IN", "find --match partial a IN"]),
         "ldd" => subcommands(data, "input", &["ldd -rvu IN", "ldd -rv --tree IN", "ldd --ship IN"]),
         "tree_dump" => tree_dump(data),
+        "module_file" => _ = fortran_mod::Loader::new(Vec::new()).read(&written(data, "input.mod")),
+        "fortran_source" => bind::scan_source(data),
         "symbol" => symbol(data),
         "linker_script" => _ = Script::parse(data),
         "command" => command(data),

@@ -5,9 +5,11 @@
 
 mod abi;
 mod binary;
+mod bind;
 mod cli;
 mod diagnose;
 mod draw;
+mod fortran_mod;
 pub mod fuzzing;
 mod gcc_tree;
 mod inline;

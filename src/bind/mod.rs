@@ -26,6 +26,8 @@ use bstr::BString;
 
 pub use compiler::Refusal;
 use compiler::{Compiler, Flags, absolute};
+#[cfg(any(test, fuzzing))]
+pub use input::scan_source;
 
 use crate::fortran_mod::{Loader, ModuleFile, Vendor};
 use crate::output::write_by_rename;

@@ -12,7 +12,7 @@ fn gives_the_same_answers_in_three_languages(compiler: &str) {
         build.step(&format!("{caller} -g {WARNINGS} {} -o main", link_flags(&bound)));
         assert_eq!(build.step(&format!("{VALGRIND} ./main")).stdout, ANSWERS, "{caller}");
         let checked = build.linklens("check main out/libshapes.so");
-        assert!(checked.succeeded() && !checked.stderr.contains("warning"), "{checked}");
+        assert!(checked.succeeded() && checked.stderr.starts_with("0 errors, 0 warnings;"), "{checked}");
     }
     assert_eq!(build.step(&format!("{PYTHON} main.py")).stdout, ANSWERS);
 

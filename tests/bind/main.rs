@@ -4,6 +4,7 @@
 mod common;
 
 mod example;
+mod zoo;
 
 use common::{Build, Finished};
 

@@ -6,7 +6,7 @@ use crate::bind::c::types::{constant, declare, pointer};
 use crate::bind::layout;
 use crate::bind::names::Namer;
 use crate::bind::plan::{Element, Form, Parameter, Signature};
-use crate::fortran_mod::Expression;
+use crate::fortran_mod::{Expression, Intent};
 
 /// The C parameters of an adapter.
 struct Given<'a> {
@@ -59,6 +59,7 @@ impl Writer<'_> {
         let (ty, argument) = match &parameter.form {
             Form::Value(it) => (scalar(*it), name.clone()),
             Form::Reference(it) if it.is_wide_logical() => {
+                let name = if parameter.intent == Intent::Out { &format!("linklens::cleared({name})") } else { name };
                 reference("bool", format!("linklens::logical<bool>({name}).get()"))
             }
             Form::Reference(it) => reference(&scalar(*it), name.clone()),

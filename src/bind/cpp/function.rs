@@ -249,6 +249,9 @@ impl Writer<'_> {
                     _ => by_address(scalar(*it), address),
                 };
                 if it.is_wide_logical() {
+                    if is_out {
+                        passing.main = format!("linklens::cleared({})", passing.main);
+                    }
                     passing.main = format!("linklens::logical<{}>({}).get()", element(*it), passing.main);
                 }
                 passing

@@ -107,7 +107,7 @@ pub fn write(plan: &Plan) -> String {
     let writer = Writer { plan, types: Types::new(plan, "::"), namespaces, classes, callbacks, has_callbacks };
 
     let mut output = Output::default();
-    output.text = format!(
+    output.text += &format!(
         "// The Fortran library {name} for C++17. Each module is a namespace in `{top}`.\n// {WRITTEN_BY}; do not edit.\n\n\
          #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}",
         include_str!("support.hpp").replace("SLOTS", &CALLBACK_SLOTS.to_string())

@@ -231,6 +231,8 @@ private:
     T *from_;
     As value_;
 };
+/// For what is only written, and so may never have been set.
+template <class T> T *cleared(T *variable) { return variable ? &(*variable = T()) : nullptr; }
 /// Between bool and the integer that stands for a logical.
 template <class As, class T> converted<As, T> logical(T *from) { return converted<As, T>(from); }
 

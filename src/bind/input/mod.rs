@@ -192,3 +192,24 @@ impl Library {
         self.inferred = calls::infer(&callers);
     }
 }
+
+/// All that is done with a source's text without a compiler.
+#[cfg(any(test, fuzzing))]
+pub fn scan_source(text: &[u8]) {
+    use crate::fortran_mod::{Type, Variable};
+    use bstr::ByteSlice;
+
+    let lines: Vec<Vec<u8>> = text.lines().map(Into::into).collect();
+    let called = Arc::new(Procedure { is_implicit: true, ..Procedure::default() });
+    let dummy = Variable { name: "f".into(), ty: Type::Procedure(called), ..Variable::default() };
+    let procedure = &Procedure { arguments: vec![dummy], ..Procedure::default() };
+    for form in [statements::Form::Free, statements::Form::Fixed(72)] {
+        let outline = units::outline(statements::cut(&lines, form));
+        outline.bodies.iter().for_each(|body| drop(body.commons()));
+        calls::infer(&[calls::Caller {
+            procedure,
+            bodies: outline.bodies.iter().collect(),
+            locals: &Locals::default(),
+        }]);
+    }
+}

@@ -18,7 +18,6 @@ use regex::Regex;
 use super::layout::WRITTEN_BY;
 use super::plan::{CALLBACK_SLOTS, Part, Plan};
 use crate::text::shorten;
-use code::Code;
 use scope::Scope;
 
 /// Declarations follow `!--- name`, and procedures `!=== name`. Each is written only if something names it.

@@ -1,0 +1,25 @@
+//! Every way that a value crosses. The assertions are in the callers, in `zoo/`.
+
+use crate::*;
+
+fn serves_three_languages(compiler: &str) {
+    let build = copy_of("tests/bind/zoo");
+    let sources = build.step("echo *.f90 *.f").stdout;
+    let bound = bind(&build, &format!("--name zoo --build {sources} -- {compiler} -O0"));
+    assert_eq!(reported(&build, "zoo", "skipped", "reason"), Default::default());
+    assert_eq!(reported(&build, "zoo", "skipped_data", "reason"), Default::default());
+    for caller in ["gcc -std=c11 use.c", "g++ -std=c++17 use.cpp"] {
+        build.step(&format!("{caller} {WARNINGS} {} -o use && {VALGRIND} ./use", link_flags(&bound)));
+    }
+    build.step(&format!("{PYTHON} use.py"));
+}
+
+#[test]
+fn under_gfortran() {
+    serves_three_languages(GFORTRAN);
+}
+
+#[test]
+fn under_flang() {
+    serves_three_languages(FLANG);
+}

@@ -1,0 +1,59 @@
+module callbacks
+  implicit none
+  abstract interface
+    real(8) function curve(x)
+      real(8), intent(in) :: x
+    end function
+
+    subroutine field(x, f)
+      real(8), intent(in) :: x(:)
+      real(8), intent(out) :: f(:)
+    end subroutine
+
+    pure real(8) function norm(x)
+      real(8), intent(in) :: x(:)
+    end function
+  end interface
+
+  type :: solver
+    procedure(field), pointer, nopass :: rate => null()
+    real(8) :: step = 0.5
+  contains
+    procedure :: start, advance
+  end type
+contains
+  real(8) function midpoint(f, a, b)
+    procedure(curve) :: f
+    real(8), intent(in) :: a, b
+    midpoint = (b - a)*f((a + b)/2)
+  end function
+
+  pure real(8) function measured(f, x)
+    procedure(norm) :: f
+    real(8), intent(in) :: x(:)
+    measured = f(x)
+  end function
+
+  subroutine start(self, rate)
+    class(solver), intent(inout) :: self
+    procedure(field) :: rate
+    self%rate => rate
+  end subroutine
+
+  subroutine advance(self, x, watch)
+    class(solver), intent(inout) :: self
+    real(8), intent(inout) :: x(:)
+    interface
+      subroutine watch(who, text)
+        import :: solver
+        class(solver), intent(inout) :: who
+        character(*), intent(in) :: text
+      end subroutine
+    end interface
+    optional :: watch
+    real(8) :: f(size(x))
+    call self%rate(x, f)
+    x = x + self%step*f
+    if (present(watch)) call watch(self, "stepped")
+  end subroutine
+end module

@@ -1,0 +1,29 @@
+      BLOCK DATA START
+      DOUBLE PRECISION GAIN
+      COMMON /TUNE/ KOUNT, GAIN(2)
+      DATA KOUNT, GAIN /3, 1.5D0, 2.5D0/
+      END
+
+      DOUBLE PRECISION FUNCTION BOOST(X)
+      IMPLICIT DOUBLE PRECISION (A-H, O-Z)
+      COMMON /TUNE/ KOUNT, GAIN(2)
+      BOOST = KOUNT*GAIN(2)*X
+      RETURN
+      ENTRY DAMP(X)
+      DAMP = X/KOUNT
+      END
+
+      SUBROUTINE SIGNUM(I, *, *)
+      IF (I .LT. 0) RETURN 1
+      IF (I .GT. 0) RETURN 2
+      END
+
+      CHARACTER*(*) FUNCTION STARS(N)
+      STARS = REPEAT('*', N)
+      END
+
+      SUBROUTINE APPLY(FCN, N, X)
+      EXTERNAL FCN
+      REAL X(N)
+      CALL FCN(N, X)
+      END
