@@ -147,6 +147,19 @@ fn the_graph_marks_backward_edges_cycles_and_unused_libraries() {
 }
 
 #[test]
+fn two_copies_of_a_template_make_no_cycle() {
+    let build = Build::empty();
+    let template = "template <class T> T twice(T x) { return x + x; }";
+    build.write("main.cc", "int high(); int main() { return high(); }");
+    build.write("high.cc", &format!("{template} int low(); int high() {{ return twice(low()); }}"));
+    build.write("low.cc", "template <class T> T twice(T); int low() { return twice(0); }");
+    build.write("twice.cc", &format!("{template} template int twice(int);"));
+    build.step("g++ -c *.cc && ar rcs libhigh.a high.o && ar rcs liblow.a low.o twice.o");
+    let graph = build.linklens("graph --format json -- g++ main.o libhigh.a liblow.a").json();
+    assert!(each(&graph["edges"], "backward").eq(&[false, false].map(Value::from)), "{graph}");
+}
+
+#[test]
 fn names_stay_text_in_both_pictures() {
     let build = libraries();
     let name = "lib<b>&amp;\"\\é\u{1}.a";

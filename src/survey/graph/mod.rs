@@ -14,6 +14,7 @@ use crate::binary::Contents;
 use crate::link::faults::unresolved;
 use crate::link::inputs::{InputId, Step};
 use crate::link::resolve::{Assumptions, Resolution};
+use crate::link::table::Strength;
 use crate::names;
 use crate::text::{by_count, listed, shorten};
 
@@ -75,9 +76,18 @@ impl Survey<'_, '_> {
 
         let is_library = |input: InputId| !matches!(self.inputs[input].contents, Contents::Object(_));
         let mut needs: BTreeMap<(InputId, InputId), BTreeSet<_>> = BTreeMap::new();
+        let mut own_symbols: HashMap<InputId, HashSet<&[u8]>> = HashMap::default();
         for unit in &link.units {
             let Some(user) = unit.input.filter(|&input| self.is_typed(input)) else { continue };
+            let own = own_symbols.entry(user).or_insert_with(|| match self.inputs[user].contents {
+                Contents::Archive(archive) => archive.index.iter().flatten().map(|entry| entry.symbol).collect(),
+                _ => HashSet::default(),
+            });
             for slot in unit.references.iter().map(|reference| &link.table[reference.slot]) {
+                // A library with its own copy of a template does not need the one that happened to come first.
+                if slot.strength() == Some(Strength::Weak) && own.contains(slot.key.name) {
+                    continue;
+                }
                 let definer = slot.definer().and_then(|definer| link[definer].input);
                 if let Some(definer) = definer.filter(|&input| self.is_typed(input) || is_library(input)) {
                     needs.entry((user, definer)).or_default().insert((!open.contains(&slot.key), slot.key.name));
