@@ -72,6 +72,29 @@ fn strings_stay_text() {
     }
 }
 
+/// A PNG's size, and its pixels as red, green and blue.
+fn decoded(build: &Build, file: &str) -> (png::OutputInfo, Vec<u8>) {
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(fs::read(build.folder().join(file)).unwrap()));
+    decoder.set_transformations(png::Transformations::EXPAND);
+    decoder.ignore_checksums(false);
+    let mut reader = decoder.read_info().unwrap();
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+    (reader.next_frame(&mut pixels).unwrap(), pixels)
+}
+
+#[test]
+fn a_large_picture_has_no_seams() {
+    let build = Build::new([("long.c", format!("void g(int);\nvoid f(void) {{ {} }}", "g(1); ".repeat(300)))]);
+    tree(&build, "long.c -o long.png");
+    let (frame, pixels) = decoded(&build, "long.png");
+    assert!(frame.width * frame.height > 2_000_000);
+    // Every call is drawn alike, so the rows between the first and the last repeat.
+    let rows: Vec<_> = pixels.chunks(frame.line_size).collect();
+    let middle = &rows[500..rows.len() - 500];
+    assert!((20..200).any(|period| middle[period..] == middle[..middle.len() - period]));
+    assert!(middle.iter().any(|row| row != &middle[0]));
+}
+
 #[test]
 fn pictures_need_no_other_program() {
     let build = with_stored(&[STRINGS]);
@@ -80,12 +103,7 @@ fn pictures_need_no_other_program() {
     alone("-o a.svg");
     assert_holds(&alone("--raw -o raw.png").stderr, &["`dot` is not installed"]);
 
-    let bytes = fs::read(build.folder().join("a.PNG")).unwrap();
-    let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
-    decoder.set_transformations(png::Transformations::EXPAND);
-    let mut reader = decoder.read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    let frame = reader.next_frame(&mut pixels).unwrap();
+    let (frame, pixels) = decoded(&build, "a.PNG");
     let svg_height = build.step("xmllint --xpath 'string(/*/@height)' a.svg").stdout;
     assert_eq!(frame.height, 2 * svg_height.trim().parse::<u32>().unwrap());
     // The paper, the lines, a call's box and the letters of the labels.
