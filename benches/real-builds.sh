@@ -3,7 +3,7 @@
 # breaks each, and requires the summary to name the fault, and its advice to mend the build.
 #
 #     benches/real-builds.sh FOLDER [PROJECT...]      after `apt-get source lapack lua5.4 xz-utils` there
-set -euo pipefail
+set -Eeuo pipefail
 sources=$(realpath "${1:?name the folder that holds the sources}")
 shift
 cd "$(dirname "$0")/.."
@@ -12,6 +12,7 @@ scripts/install-packages automake autopoint cmake gfortran jq libtool make
 linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'tail -20 "$work/log"; echo "$project: line $LINENO failed"' ERR
 export MAKEFLAGS=-j$(nproc)
 
 # Each project has its build, a fault, the cause that must be found, and the file that takes the advice.
@@ -30,7 +31,7 @@ xz() {
 }
 lapack() {
     unpack=lapack_*.orig.tar.gz
-    build='cmake -B b -DCMAKE_BUILD_TYPE=Debug -DCBLAS=ON -DBUILD_TESTING=ON -DBUILD_COMPLEX=OFF -DBUILD_COMPLEX16=OFF -DBUILD_SINGLE=OFF && cmake --build b'
+    build='cmake -B b -DCMAKE_BUILD_TYPE=Debug -DCBLAS=ON -DBUILD_TESTING=ON && cmake --build b'
     rebuild='cmake --build b -- -k'
     fault="sed -i 's/ \${TMGLIB} / /' TESTING/LIN/CMakeLists.txt"
     cause=missing-library description=TESTING/LIN/CMakeLists.txt

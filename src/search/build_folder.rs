@@ -59,12 +59,12 @@ pub fn is_users_own(path: &Path) -> bool {
 }
 
 impl BuildFolder {
-    /// Walks the build from its top, and looks into `neighbours`: the folders of the line's files.
+    /// Walks the build from its top, looks into `neighbours` (the folders of the line's files), and
+    /// walks the sources of a build that has a folder of its own.
     pub fn scan(neighbours: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut build = Self::default();
         let mut seen = HashSet::default();
-        let roots = [(PathBuf::from("."), MAX_DEPTH), (top(), MAX_DEPTH)];
-        for (root, depth) in roots.into_iter().chain(neighbours.into_iter().map(|folder| (folder, 1))) {
+        let mut visit = |build: &mut Self, root: PathBuf, depth: usize| {
             let walk = WalkDir::new(root).max_depth(depth).sort_by_file_name().into_iter().filter_entry(|entry| {
                 let is_hidden = entry.depth() > 0
                     && entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -80,7 +80,14 @@ impl BuildFolder {
             for entry in walk.take(MAX_ENTRIES).flatten().filter(|entry| !entry.file_type().is_dir()) {
                 build.add(entry.path().strip_prefix(".").unwrap_or(entry.path()));
             }
-        }
+        };
+        [PathBuf::from("."), top()].into_iter().for_each(|root| visit(&mut build, root, MAX_DEPTH));
+        neighbours.into_iter().for_each(|folder| visit(&mut build, folder, 1));
+        // What is compiled there belongs to other builds of the same sources.
+        let mut project = Self::default();
+        source_folder().into_iter().for_each(|root| visit(&mut project, root, MAX_DEPTH));
+        build.sources.extend(project.sources);
+        build.headers.extend(project.headers);
         build
     }
 

@@ -155,6 +155,27 @@ fn cmake_and_meson_get_the_fix_in_their_own_words() {
 }
 
 #[test]
+fn a_source_that_cmake_was_not_told_of_is_found_outside_the_build_folder() {
+    let project = "cmake_minimum_required(VERSION 3.20)\nproject(x C)\nadd_executable(app a.c)\n\
+                   target_include_directories(app PRIVATE include)\n";
+    let build = Build::new([
+        ("p/CMakeLists.txt", project),
+        ("p/a.c", "int area(void); int main(void) { return area(); }"),
+        ("p/include/sides.h", "enum { SIDES };"),
+        ("p/lib/shape.c", "int area(void) { return 0; }"),
+    ]);
+    let done = build.linklens("run -- sh -c 'cmake -GNinja -S p -B out && ninja -C out'");
+    let advice = done.stderr.lines().find(|line| line.trim().starts_with("target_sources(app ")).expect(&done.stderr);
+
+    // Now only the project's own flags compile it.
+    build.write("p/lib/shape.c", "#include <sides.h>\nint area(void) { return SIDES; }");
+    let done = build.linklens("run -- ninja -C out");
+    assert!(done.stderr.contains("p/lib/shape.c to the build"), "{done}");
+    build.write("p/CMakeLists.txt", format!("{project}{advice}"));
+    assert_eq!(build.linklens("run -- ninja -C out").status, 0);
+}
+
+#[test]
 fn a_linker_that_the_build_calls_itself_is_seen() {
     let build = Build::new([("a.c", "void f(void); void _start(void) { f(); }"), ("f.c", "void f(void) {}")]);
     build.step("gcc -c a.c f.c && ar rcs libf.a f.o");

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use foldhash::HashSet;
 
 use crate::abi::layout::Comparer;
@@ -8,8 +10,9 @@ use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Account, Conflict, Sides};
 use crate::diagnose::evidence::{grouped, quoted, quoted_names};
 use crate::diagnose::left_out;
+use crate::link::resolve::Resolution;
 use crate::link::table::Key;
-use crate::link::unit::UnitId;
+use crate::link::unit::{Unit, UnitId};
 use crate::names;
 use crate::report::{Cause, Finding};
 use crate::search::build_folder::is_users_own;
@@ -157,6 +160,16 @@ fn report_earlier_library<'data>(
     true
 }
 
+/// A member that was taken for this very symbol, in place of a routine that a later library has for its
+/// own use, is an override: so CBLAS replaces BLAS's `xerbla`. It is weak to be replaced in its turn.
+fn replaces_a_librarys_own(link: &Resolution, weak: UnitId, library: &Path, name: &[u8]) -> bool {
+    let slot = link.table.id(Key::plain(name));
+    let uses_it = |unit: &Unit| unit.references.iter().any(|reference| Some(reference.slot) == slot);
+    link[weak].pulled_for == slot
+        && link[weak].path != library
+        && link.units.iter().any(|unit| unit.path == library && uses_it(unit))
+}
+
 /// A strong definition in an archive is taken only for a symbol that is still undefined.
 pub fn check_weak_defaults(case: &mut Case) {
     let attempt = case.attempt.clone();
@@ -173,6 +186,9 @@ pub fn check_weak_defaults(case: &mut Case) {
                 continue;
             };
             let Some(object) = link[unit].body.object().filter(|object| object.lto.is_none()) else { continue };
+            if replaces_a_librarys_own(link, unit, &member.path, strong.name) {
+                continue;
+            }
             // An inline function's strong twin has the same body. A template's is a specialisation.
             let is_inline = object
                 .groups

@@ -12,6 +12,7 @@ use crate::report::{Cause, Finding};
 use crate::search::sources::Mention;
 use crate::text::{by_count, listed, typo_distance};
 use crate::toolchain::command::Arg;
+use crate::toolchain::driver::Language;
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::{joined, shell};
 
@@ -72,12 +73,12 @@ pub fn check(case: &mut Case) {
             near.filter(|(distance, holder, _)| holder.is_users_own() || wanted.len() > 4 * distance + 1).collect();
         near.sort_by_key(|(distance, holder, _)| (!holder.is_users_own(), *distance));
         let terms = search_terms(need);
-        let body = mentions.iter().find(|mention| {
-            mention.is_definition
-                && terms.last() == Some(&mention.name)
-                && is_in_right_class(need, mention)
-                && is_compiled(case, &own, mention)
+        let mut bodies = mentions.iter().filter(|mention| {
+            mention.is_definition && terms.last() == Some(&mention.name) && is_in_right_class(need, mention)
         });
+        let body = bodies.clone().find(|mention| is_compiled(case, &own, mention));
+        // It did not compile with the link's flags, or it would have been offered as the fix.
+        let left_out = bodies.find(|mention| is_c_or_cxx(mention) && !mention.is_led_by("static"));
         let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
             .evidence(case.uses_evidence(&[need]).into_iter().take(2));
         let portable = FROM_WINDOWS.iter().find(|(name, _)| *name == wanted.trim_start_matches('_'));
@@ -88,6 +89,10 @@ pub fn check(case: &mut Case) {
             (Some(body), _) => finding
                 .evidence([from_mention(body, "this looks like its definition, but the object has no such symbol")])
                 .help(format!("compile {} again, and check that no `#if` leaves this part out", body.path.display())),
+            (None, near) if let Some(body) = left_out => finding
+                .evidence([from_mention(body, "this looks like its definition, in a file that is not in the link")])
+                .notes(near.map(|(.., symbol)| format!("a near spelling is {}", quoted(symbol.name))))
+                .help(format!("add {} to the build", case.shown(&body.path))),
             (None, Some((_, holder, symbol))) => {
                 let others = near[1..]
                     .iter()
@@ -183,6 +188,11 @@ fn check_wrappers<'data>(case: &mut Case<'_, '_, 'data>, needs: &[Need<'data>]) 
             case.explain(&[need], finding, repaired);
         }
     }
+}
+
+/// In Fortran, an interface block looks just like a definition.
+fn is_c_or_cxx(mention: &Mention) -> bool {
+    matches!(Language::of_file(&mention.path), Some(Language::C | Language::Cxx))
 }
 
 /// Many classes have a method of one name.
