@@ -3,20 +3,25 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::BString;
-use object::{Object, ObjectSymbol};
+use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::compiler::{Compiler, Flags, Refusal, absolute};
 use super::input::Library;
 use super::plan::{Action, Callee, Part, Plan};
 use super::{Workshop, shim};
+use crate::binary::shared_object::SharedObject;
+use crate::binary::store;
 use crate::text::listed;
 use crate::toolchain::{as_path, as_word, joined};
 
 const SHIM_OBJECT: &str = "linklens_shim.o";
+
+/// STB_WEAK, in its place in st_info.
+const WEAK_BINDING: u8 = 2 << 4;
 
 /// Fails if the compiler cannot use the module in this file.
 pub fn try_module(compiler: &Compiler, flags: &Flags, folder: &Path, file: &Path) -> Result<()> {
@@ -98,12 +103,63 @@ pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &
         compile_shim(plan, workshop)?;
         (bytes, missing) = link_once(plan, library, workshop)?;
     }
+    // Installed modules may outnumber those in the library. With no library named, all are yet to be linked.
+    if !workshop.flags.link.is_empty() {
+        let absent = mark_undefined(plan, library, &missing);
+        weaken(&mut bytes, &absent)?;
+        if !absent.is_empty() {
+            missing.retain(|symbol| !absent.contains(symbol));
+            let symbols = listed(&absent, 2);
+            warnings.push(format!(
+                "no library defines {symbols}; what needs them cannot be called, as {}.json shows",
+                plan.name
+            ));
+        }
+    }
     if !missing.is_empty() {
         let (name, symbols) = (&plan.name, listed(&missing, 4));
         warnings
             .push(format!("lib{name}.so needs {symbols}, which nothing defines; name the missing libraries after --"));
     }
     Ok(bytes)
+}
+
+/// Finds the missing symbols that belong to installed modules, and notes in the plan what needs them.
+fn mark_undefined(plan: &mut Plan, library: &Library, missing: &BTreeSet<String>) -> BTreeSet<String> {
+    let targets: BTreeSet<&String> = plan.routines.iter().filter_map(|routine| routine.target.as_ref()).collect();
+    let (mut absent, mut modules) = (BTreeSet::new(), BTreeSet::new());
+    for symbol in missing {
+        let module = plan.target.module_of(symbol).filter(|module| library.installed.contains(*module));
+        if targets.contains(symbol) {
+            absent.insert(symbol.clone());
+        } else if let Some(module) = module {
+            // A variable or a type's table is missing, and so the whole object file is.
+            absent.insert(symbol.clone());
+            modules.insert(module);
+        }
+    }
+    let routines = plan.routines.iter().filter(|routine| {
+        modules.contains(routine.module.as_str()) || routine.target.as_ref().is_some_and(|it| absent.contains(it))
+    });
+    let classes = plan.classes.iter().filter(|class| modules.contains(class.import.module.as_str()));
+    let creators = classes.filter_map(|class| class.functions.create.clone());
+    plan.undefined = routines.map(|routine| routine.c_name.clone()).chain(creators).collect();
+    absent
+}
+
+/// Makes a library's references to these symbols weak, so that it links and loads without them.
+fn weaken(bytes: &mut [u8], symbols: &BTreeSet<String>) -> Result<()> {
+    let file = object::File::parse(&*bytes)?;
+    let table = file.section_by_name(".dynsym").and_then(|section| section.file_range());
+    let (table, _) = table.context("the linker wrote no dynamic symbols")?;
+    // The size of an ElfN_Sym, and where its st_info lies.
+    let (size, info) = if file.is_64() { (24, 4) } else { (16, 12) };
+    let named = file.dynamic_symbols().filter(|symbol| symbol.name().is_ok_and(|name| symbols.contains(name)));
+    let places: Vec<usize> = named.map(|symbol| table as usize + symbol.index().0 * size + info).collect();
+    for place in places {
+        bytes[place] = (bytes[place] & 0x0f) | WEAK_BINDING;
+    }
+    Ok(())
 }
 
 /// The flags that link the user's libraries in, and let the loader find them again.
@@ -119,6 +175,30 @@ pub fn library_flags(flags: &Flags) -> Vec<BString> {
     // A procedure that is called directly is named by nothing in the link, yet its library is needed.
     let keep = (!flags.link.is_empty()).then(|| "-Wl,--no-as-needed".into());
     keep.into_iter().chain(flags.link.iter().cloned()).chain(run_paths).collect()
+}
+
+/// The user's library may have the bindings' own name. `-lNAME` would then find the bindings, so it becomes a path.
+pub fn spell_out_namesake(name: &str, flags: &mut Flags, compiler: &Compiler) -> Result<()> {
+    let own = format!("lib{name}.so");
+    let folders: Vec<PathBuf> =
+        flags.link.iter().filter_map(|word| Some(as_path(word.strip_prefix(b"-L")?).into())).collect();
+    for word in &mut flags.link {
+        if *word == format!("-l{name}") {
+            let files = [own.clone(), format!("lib{name}.a")];
+            let mut near = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+            let found =
+                near.find(|path| path.is_file()).or_else(|| files.iter().find_map(|file| compiler.locate(file)));
+            *word = found.map_or(word.clone(), |path| as_word(&path));
+        }
+        if as_path(word).file_name().is_some_and(|file| *file == *own) {
+            let bytes = store::map(as_path(word)).with_context(|| format!("cannot read {word}"))?;
+            ensure!(
+                !SharedObject::parse(&bytes).is_ok_and(|library| library.soname == Some(own.as_bytes())),
+                "the loader could not tell {word} from the bindings' own {own}; choose another --name"
+            );
+        }
+    }
+    Ok(())
 }
 
 pub fn run_path(folder: &[u8]) -> Vec<BString> {

@@ -172,12 +172,17 @@ impl Compiler {
         Ok(steps.map(|words| words.into_iter().map(Into::into).collect()).collect())
     }
 
+    /// A file in the folders that it searches by itself.
+    pub fn locate(&self, file: &str) -> Option<PathBuf> {
+        let answer = process::ask(&[&self.program[..], &[format!("-print-file-name={file}").into()]].concat()).ok()?;
+        let path = Some(as_path(answer.stdout.trim())).filter(|path| path.is_absolute())?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    }
+
     /// Its own ISO_Fortran_binding.h, which a C compiler need not find by itself.
     pub fn descriptor_header(&self) -> Option<PathBuf> {
         if self.vendor == Vendor::Gfortran {
-            let question = ["-print-file-name=include/ISO_Fortran_binding.h".into()];
-            let answer = process::ask(&[&self.program[..], &question].concat()).ok()?;
-            return Some(as_path(answer.stdout.trim())).filter(|path| path.is_absolute())?.canonicalize().ok();
+            return self.locate("include/ISO_Fortran_binding.h");
         }
         let programs = self.banner.lines().find_map(|line| line.strip_prefix("InstalledDir: "))?;
         Some(Path::new(programs).parent()?.join("include/flang/ISO_Fortran_binding.h")).filter(|path| path.is_file())

@@ -217,6 +217,9 @@ fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop>
             },
         ),
     };
+    if let Some(compiler) = &compiler {
+        build::spell_out_namesake(request.name, &mut flags, compiler)?;
+    }
     let vendor = compiler.as_ref().map(|compiler| compiler.vendor).or(format.map(|(file, _)| file.vendor));
     let workshop = Workshop {
         compiler,

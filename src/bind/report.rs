@@ -29,7 +29,7 @@ struct Bound<'a> {
     symbol: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     via: Option<&'static str>,
-    /// Why only some of the three languages have it.
+    /// What it falls short in.
     #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<String>,
 }
@@ -57,7 +57,12 @@ fn bound<'a>(plan: &Plan, routine: &'a Routine) -> Result<Bound<'a>, Skipped<'a>
     let limit = match (&routine.withdrawn, own) {
         (Some(reason), None) => return Err(Skipped { fortran, reason }),
         (Some(reason), Some(_)) => Some(format!("only in C: {reason}")),
-        (None, _) => python::why_not(plan, routine).map(|reason| format!("not in Python: {reason}")),
+        (None, _) => {
+            let mut limits = routine.signature.omissions.clone();
+            limits.extend(python::why_not(plan, routine).map(|reason| format!("not in Python: {reason}")));
+            limits.extend(plan.undefined.contains(&routine.c_name).then(|| "no linked library defines it".into()));
+            (!limits.is_empty()).then(|| limits.join("; "))
+        }
     };
     let symbol = own.and(routine.target.as_deref()).or(Some(routine.entry()));
     let via = Some(if own.is_some() || routine.symbol.is_some() { "direct" } else { "shim" });

@@ -164,8 +164,8 @@ pub fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
     lines
 }
 
-/// A warning for each callback whose interface was worked out from its calls, or is not known.
-pub fn guesses(plan: &Plan, routine: &Routine) -> Vec<String> {
+/// Each callback whose interface was worked out from its calls or is not known, and each argument that is left out.
+pub fn warnings(plan: &Plan, routine: &Routine) -> Vec<String> {
     let guess = |it: &Parameter| match (&it.form, &it.declared.ty) {
         (Form::Callback(None), _) => Some(format!("Nothing tells what `{}` takes.", it.name())),
         (Form::Callback(Some(id)), Type::Procedure(called)) if called.is_implicit => {
@@ -174,5 +174,6 @@ pub fn guesses(plan: &Plan, routine: &Routine) -> Vec<String> {
         }
         _ => None,
     };
-    routine.signature.parameters.iter().filter_map(guess).collect()
+    let omissions = routine.signature.omissions.iter().map(|omission| format!("{omission}."));
+    routine.signature.parameters.iter().filter_map(guess).chain(omissions).collect()
 }

@@ -14,8 +14,9 @@ module base
   real(wide), parameter :: tenth = 0.1_wide
   character(*), parameter :: words = 'it''s \"so\"'
   type, abstract :: shape
-    real(wide), allocatable :: sides(:, :)
-    integer, private :: secret = 1
+    private
+    real(wide), allocatable, public :: sides(:, :)
+    integer :: secret = 1
   contains
     procedure, pass(self) :: grow
     generic :: operator(*) => grow
@@ -57,11 +58,29 @@ contains
 end module
 ";
 
+/// As a source may spell each, and as the model does.
+const OPERATORS: &str = "+ - * / ** // .and. .or. .eqv. .neqv. == /= > >= < <= .dot. \
+                         .eq.:== .ne.:/= .gt.:> .ge.:>= .lt.:< .le.:<=";
+
+fn operators() -> impl Iterator<Item = (usize, (&'static str, &'static str))> {
+    OPERATORS.split_whitespace().map(|it| it.split_once(':').unwrap_or((it, it))).enumerate()
+}
+
+fn operator_module((number, (operator, _)): (usize, (&str, &str))) -> String {
+    format!(
+        "module m{number}\ntype t\ncontains\nprocedure :: f\ngeneric :: operator({operator}) => f\nend type\n\
+         interface operator({operator})\nmodule procedure g\nend interface\ncontains\n\
+         function f(a, b)\nclass(t), intent(in) :: a, b\nend\n\
+         function g(a, b)\ntype(t), intent(in) :: a\nintent(in) :: b\nend\nend\n"
+    )
+}
+
 /// The folders that gfortran and Flang wrote `SOURCE`'s modules in.
 static FOLDERS: LazyLock<[tempfile::TempDir; 2]> = LazyLock::new(|| {
     ["gfortran", "flang-new-19"].map(|compiler| {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("source.f90"), SOURCE).unwrap();
+        let source = operators().map(operator_module).collect::<String>() + SOURCE;
+        std::fs::write(folder.path().join("source.f90"), source).unwrap();
         let done = Command::new(compiler).args(["-fsyntax-only", "source.f90"]).current_dir(&folder).output();
         let done = done.unwrap_or_else(|error| panic!("cannot run {compiler}; run scripts/test: {error}"));
         assert!(done.status.success(), "{}", done.stderr.as_bstr());
@@ -116,7 +135,8 @@ fn only_public_names_are_exported_and_types_keep_their_home() {
 fn both_compilers_describe_types_and_constants_alike() {
     for module in from_each_compiler("base") {
         let shape = &module.types[&Id::new("base", "shape")];
-        assert!(shape.is_abstract && shape.components[0].is_allocatable && shape.components[1].is_private);
+        assert!(shape.is_abstract && shape.components[0].is_allocatable);
+        assert_eq!([shape.components[0].is_private, shape.components[1].is_private], [false, true]);
         assert_eq!((shape.bindings[0].name.as_str(), shape.bindings[0].passed), ("grow", Some(1)));
         assert_eq!((shape.generics[0].name.as_str(), shape.generics[0].specifics.len()), ("operator(*)", 1));
         let constant = |name| match export(&module, name) {
@@ -126,6 +146,17 @@ fn both_compilers_describe_types_and_constants_alike() {
         assert_eq!(constant("count"), Some(Constant::Integer(-3)));
         assert_eq!(constant("tenth"), Some(Constant::Real(0.1)));
         assert_eq!(constant("words"), Some(Constant::Text(b"it's \"so\"".into())));
+    }
+}
+
+#[test]
+fn every_operator_is_read_as_itself() {
+    for (number, (_, operator)) in operators() {
+        let (name, expected) = (format!("m{number}"), format!("operator({operator})"));
+        for module in from_each_compiler(&name) {
+            assert!(matches!(export(&module, &expected), Entity::Generic(_)));
+            assert_eq!(module.types[&Id::new(&name, "t")].generics[0].name, expected);
+        }
     }
 }
 

@@ -127,7 +127,7 @@ fn function(types: &Types, routine: &Routine) -> String {
     let plan = types.plan;
     let mut text = String::new();
     let notes =
-        [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(plan, routine)].concat();
+        [vec![spell::title(routine)], spell::declarations(routine, false), spell::warnings(plan, routine)].concat();
     if let (true, Some(c_name), Some(label)) = (has_own_prototype(plan, routine), &routine.own_c_name, &routine.target)
     {
         let own = |variable| own_type(types, variable);

@@ -195,7 +195,7 @@ impl Writer<'_> {
         let parameter =
             |at: usize| (passed[at].ty.clone(), frame.names[at].clone(), (at >= required).then_some(passed[at].absent));
         let notes =
-            [vec![spell::title(routine)], spell::declarations(routine, false), spell::guesses(self.plan, routine)];
+            [vec![spell::title(routine)], spell::declarations(routine, false), spell::warnings(self.plan, routine)];
         let is_const = role == Role::Method && signature.at(0).is_in();
         Function {
             role,

@@ -156,7 +156,7 @@ impl Writer<'_> {
                 let Datum { getter, setter, .. } = self.plan.data[*id];
                 getter.map(|id| (&named.name, id)).into_iter().chain(setter.map(|id| (&named.setter, id))).collect()
             }
-            Member::Class(_) => Vec::new(),
+            Member::Class(_) | Member::Singleton(_) => Vec::new(),
         };
         let mut seen = BTreeSet::new();
         let live = routines.into_iter().filter(|(_, id)| self.plan.is_live(*id));
@@ -231,6 +231,7 @@ impl Writer<'_> {
             Member::Generic(ids) => &self.plan.routines[ids[0]].module,
             Member::Datum(id) => &self.plan.data[*id].module,
             Member::Class(id) => &self.plan.classes[*id].import.module,
+            Member::Singleton(id) => &self.plan.singletons[*id].module,
         };
         for is_home_turn in [true, false] {
             for (module, (namespace, members)) in &self.namespaces {
@@ -245,6 +246,10 @@ impl Writer<'_> {
                         aliases.extend(
                             is_alias.then(|| (namespace, format!("using {name} = {};\n", self.class_name(*id)))),
                         );
+                    } else if let (Member::Singleton(id), true) = (member, defined_in == namespace) {
+                        self.singleton(*id, &format!("{namespace}::{name}"), output);
+                    } else if let Member::Singleton(_) = member {
+                        aliases.push((namespace, format!("namespace {name} = ::{defined_in}::{name};\n")));
                     } else if defined_in != namespace {
                         let names = functions.iter().map(|(name, _)| name).chain(constant.iter().map(|_| name));
                         aliases.extend(
@@ -261,6 +266,14 @@ impl Writer<'_> {
         }
         aliases.sort();
         aliases.iter().for_each(|(namespace, text)| output.add(namespace, text));
+    }
+
+    fn singleton(&self, id: usize, namespace: &str, output: &mut Output) {
+        for member in named(self.plan, &self.plan.singletons[id].members, &mut Namer::c()) {
+            for (name, function) in self.functions(&member, Role::Free) {
+                output.add(namespace, &function.definition(&name));
+            }
+        }
     }
 
     /// Each stands in the namespace of its class, where a lookup by the operands finds it.

@@ -13,7 +13,7 @@ const MOST_ANCESTORS: usize = 200;
 
 impl<'a> Gatherer<'a> {
     /// The type and its parents, nearest first.
-    fn ancestry(&self, id: &Id) -> Vec<&'a DerivedType> {
+    pub(super) fn ancestry(&self, id: &Id) -> Vec<&'a DerivedType> {
         let parent = |ty: &&'a DerivedType| self.types.get(ty.parent.as_ref()?).copied();
         std::iter::successors(self.types.get(id).copied(), parent).take(MOST_ANCESTORS).collect()
     }

@@ -6,6 +6,9 @@ use super::gather::Gatherer;
 use super::*;
 use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Vendor};
 
+/// Each optional argument that cannot simply be passed on doubles the number of calls that the shim writes.
+const MOST_BRANCHES: usize = 8;
+
 pub type Crossing<T> = Result<T, String>;
 
 pub fn holding(variable: &Variable) -> Holding {
@@ -107,7 +110,8 @@ impl Gatherer<'_> {
         Some(signature)
     }
 
-    pub fn through_shim(&mut self, procedure: &Procedure, place: &str) -> Crossing<Signature> {
+    /// `may_omit` is for a procedure whose interface the shim imports, and need not write out.
+    pub fn through_shim(&mut self, procedure: &Procedure, place: &str, may_omit: bool) -> Crossing<Signature> {
         let mut signature = Signature::default();
         for argument in &procedure.arguments {
             let form = match &argument.ty {
@@ -117,8 +121,19 @@ impl Gatherer<'_> {
                 Type::Procedure(called) => self.callback(procedure, argument, called, place).map(Form::Callback),
                 _ => self.argument_form(argument),
             };
-            let form = form.map_err(|reason| format!("`{}` {reason}", argument.name))?;
-            signature.parameters.push(parameter(form, argument));
+            let name = &argument.name;
+            match form {
+                Ok(form) => signature.parameters.push(parameter(form, argument)),
+                Err(reason) if may_omit && argument.is_optional => {
+                    signature.omissions.push(format!("`{name}` is always absent, since it {reason}"));
+                }
+                Err(reason) => return Err(format!("`{name}` {reason}")),
+            }
+        }
+        if signature.parameters.iter().filter(|it| it.needs_branch(self.plan.target.vendor)).count() > MOST_BRANCHES {
+            return Err(format!(
+                "more than {MOST_BRANCHES} of its optional arguments are values, pointers or allocatables"
+            ));
         }
         if let Some(value) = &procedure.result {
             let form = self.result_form(value).map_err(|reason| format!("its result {reason}"))?;
@@ -160,11 +175,19 @@ impl Gatherer<'_> {
             (Type::Unlimited, _) => {
                 return Err("is class(*), and an array or of a type that the procedure chooses".into());
             }
+            (Type::Character(_, Length::Assumed), _)
+                if holding != Holding::Plain && !(is_out && argument.is_allocatable) =>
+            {
+                return Err("is an allocatable or a pointer whose length the caller chooses".into());
+            }
             (ty, shape) => match (element(ty)?, shape, holding) {
                 (Element::Text, Shape::Scalar, Holding::Plain) => Form::Text,
                 (Element::Text, Shape::Scalar, Holding::Allocatable) if is_in => Form::Text,
                 (Element::Text, Shape::Scalar, Holding::Allocatable) => Form::NewText,
                 (Element::Text, Shape::Scalar, Holding::Pointer) if is_out => Form::NewText,
+                (element, Shape::Scalar | Shape::Colons(_), Holding::Pointer) if element.is_converted() && is_out => {
+                    Form::Described(element, shape.rank(), Holding::Allocatable)
+                }
                 (Element::Text | Element::Logical(2..), _, Holding::Pointer) => {
                     return Err("is a pointer to characters or logicals".into());
                 }
@@ -261,7 +284,7 @@ impl Gatherer<'_> {
                 Some(signature) => signature,
                 None if called.is_implicit => return Ok(None),
                 None => {
-                    let mut signature = self.through_shim(&declared, place).map_err(cannot)?;
+                    let mut signature = self.through_shim(&declared, place, false).map_err(cannot)?;
                     if let Some(other) = signature.parameters.iter().find(|it| !is_simple(it)) {
                         return Err(cannot(format!("it takes `{}`", crate::bind::spell::declaration(&other.declared))));
                     }

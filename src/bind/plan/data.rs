@@ -45,7 +45,8 @@ impl Gatherer<'_> {
         } else if variable.is_coarray {
             datum.withdrawn = Some("it is a coarray".into());
         } else {
-            let import = owner.is_none().then(|| Import { module: module.to_owned(), name: variable.name.clone() });
+            let whole = variable.name.split('%').next().unwrap_or_default();
+            let import = owner.is_none().then(|| Import { module: module.to_owned(), name: whole.to_owned() });
             let place = Place { import, variable: variable.clone() };
             if !matches!(variable.ty, Type::Procedure(_)) {
                 let result = self.getter_form(variable).map(|form| crossing::result(form, variable));

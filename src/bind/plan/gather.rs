@@ -16,7 +16,7 @@ pub struct Gatherer<'a> {
     /// For each class whose members are gathered, its routines by the names of their bindings.
     pub methods: Vec<BTreeMap<String, usize>>,
     routine_of: BTreeMap<Id, usize>,
-    datum_of: BTreeMap<Id, usize>,
+    datum_of: BTreeMap<Id, Member>,
 }
 
 /// A module, one of its public names, and what that stands for.
@@ -31,6 +31,8 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
         class_of: BTreeMap::new(),
         callbacks: Vec::new(),
         data: Vec::new(),
+        singletons: Vec::new(),
+        undefined: BTreeSet::new(),
         commons: Vec::new(),
         namespaces: BTreeMap::new(),
         cpp_namespace: String::new(),
@@ -184,7 +186,7 @@ impl Gatherer<'_> {
                 && match member {
                     Member::Generic(_) | Member::Class(_) => true,
                     Member::Routine(id) => ids.contains(id),
-                    Member::Datum(_) => false,
+                    Member::Datum(_) | Member::Singleton(_) => false,
                 }
         });
         match namesake.map(|at| &mut members[at].1) {
@@ -218,12 +220,11 @@ impl Gatherer<'_> {
         if self.is_foreign(module, id) {
             return;
         }
-        let datum = match self.datum_of.get(id) {
-            Some(datum) => *datum,
-            None => self.add_datum(&module.name, None, &Variable { name: name.to_owned(), ..variable.clone() }),
-        };
-        self.datum_of.insert(id.clone(), datum);
-        self.add_member(&module.name, name, Member::Datum(datum));
+        let variable = Variable { name: name.to_owned(), ..variable.clone() };
+        let known = self.datum_of.get(id).cloned().or_else(|| self.add_singleton(&module.name, &variable));
+        let member = known.unwrap_or_else(|| Member::Datum(self.add_datum(&module.name, None, &variable)));
+        self.datum_of.insert(id.clone(), member.clone());
+        self.add_member(&module.name, name, member);
     }
 
     fn add_externals(&mut self) {
@@ -242,7 +243,7 @@ impl Gatherer<'_> {
         match owner.map(|class| &self.plan.classes[class]) {
             Some(class) => (format!("{}%{name}", class.fortran()), format!("{}_{name}", class.c_name)),
             None if module.is_empty() => (name.to_owned(), format!("{}_{name}", self.plan.name)),
-            None => (format!("{module}::{name}"), format!("{module}_{name}")),
+            None => (format!("{module}::{name}"), format!("{module}_{}", name.replace('%', "_"))),
         }
     }
 
@@ -264,7 +265,11 @@ impl Gatherer<'_> {
         {
             withdrawn.get_or_insert_with(|| format!("it is private, and only input and output reach it, as {name}"));
         }
-        let target = self.plan.target.symbol(&declared).filter(|_| owner.is_none());
+        let target = self
+            .plan
+            .target
+            .symbol(&declared)
+            .filter(|_| owner.is_none() && !matches!(callee, Callee::OfSingleton { .. }));
         let has_label = target.is_some() && declared.label.is_some();
         // gfortran may hide the symbol of a private procedure.
         let is_callable = target.is_some() && (has_label || !matches!(callee, Callee::Generic(_)));
@@ -276,7 +281,7 @@ impl Gatherer<'_> {
             c_name = declared.label.clone().unwrap_or_else(|| format!("{name}_"));
         } else if symbol.is_none() && withdrawn.is_none() {
             own_c_name = target.clone().filter(|_| has_label && self.has_only_c_types(&declared));
-            match self.through_shim(&declared, &c_name) {
+            match self.through_shim(&declared, &c_name, !matches!(callee, Callee::External)) {
                 Ok(found) => signature = found,
                 Err(reason) => withdrawn = Some(reason),
             }

@@ -7,9 +7,10 @@ mod gather;
 mod naming;
 mod select;
 mod signature;
+mod singletons;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use data::layout;
@@ -35,10 +36,13 @@ pub struct Plan {
     pub class_of: BTreeMap<Id, usize>,
     pub callbacks: Vec<Callback>,
     pub data: Vec<Datum>,
+    pub singletons: Vec<Singleton>,
     pub commons: Vec<Block>,
     /// By module. External procedures are under the empty name.
     pub namespaces: BTreeMap<String, Members>,
     pub cpp_namespace: String,
+    /// The C functions of the shim that need what none of the linked libraries defines.
+    pub undefined: BTreeSet<String>,
 }
 
 /// A name, and the module from which the shim can `use` it.
@@ -56,6 +60,15 @@ pub enum Member {
     Generic(Vec<usize>),
     Class(usize),
     Datum(usize),
+    Singleton(usize),
+}
+
+/// A public variable or constant of a private type. No other such object can exist, so it is bound as a namespace.
+#[derive(Clone)]
+pub struct Singleton {
+    pub fortran: String,
+    pub module: String,
+    pub members: Members,
 }
 
 /// One C function.
@@ -92,6 +105,10 @@ pub enum Callee {
     /// A private specific, reached by a generic name or an operator.
     Generic(Import),
     External,
+    OfSingleton {
+        object: Import,
+        name: String,
+    },
     /// `passed` is where the object stands among the arguments in Fortran.
     Binding {
         name: String,
@@ -100,7 +117,7 @@ pub enum Callee {
     },
 }
 
-/// A module variable, or else a component of the routine's first argument.
+/// A module variable, which may be named `whole%part`, or else a component of the routine's first argument.
 #[derive(Clone)]
 pub struct Place {
     pub import: Option<Import>,
@@ -230,7 +247,7 @@ impl Plan {
 
     /// The callbacks that these routines take.
     pub fn callbacks_of<'a>(&self, routines: impl Iterator<Item = &'a Routine>) -> Vec<(usize, &Callback)> {
-        let used: std::collections::BTreeSet<usize> = routines.flat_map(|it| it.signature.callbacks()).collect();
+        let used: BTreeSet<usize> = routines.flat_map(|it| it.signature.callbacks()).collect();
         used.into_iter().map(|id| (id, &self.callbacks[id])).collect()
     }
 
@@ -249,6 +266,7 @@ impl Plan {
             Member::Routine(id) => self.is_live(*id),
             Member::Class(id) => self.classes[*id].withdrawn.is_none(),
             Member::Datum(id) => self.why_not(&self.data[*id]).is_none(),
+            Member::Singleton(id) => self.singletons[*id].members.iter().any(|(_, it)| self.live_member(it).is_some()),
             Member::Generic(ids) => {
                 let live: Vec<usize> = ids.iter().copied().filter(|&id| self.is_live(id)).collect();
                 return (!live.is_empty()).then_some(Member::Generic(live));

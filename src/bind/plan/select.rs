@@ -30,13 +30,14 @@ impl Plan {
         let mut all: Vec<Vec<String>> = self.routines.iter().map(|routine| spellings(&routine.fortran)).collect();
         let in_modules = self.namespaces.iter().map(|(module, members)| (format!("{module}::"), members));
         let in_classes = self.classes.iter().map(|class| (format!("{}%", class.fortran()), &class.members));
-        for (prefix, members) in in_modules.chain(in_classes) {
+        let in_singletons = self.singletons.iter().map(|it| (format!("{}%", it.fortran), &it.members));
+        for (prefix, members) in in_modules.chain(in_classes).chain(in_singletons) {
             for (name, member) in members {
                 let ids = match member {
                     Member::Routine(id) => std::slice::from_ref(id),
                     Member::Generic(ids) => ids,
                     Member::Class(id) => &self.classes[*id].constructors,
-                    Member::Datum(_) => &[],
+                    Member::Datum(_) | Member::Singleton(_) => &[],
                 };
                 ids.iter().for_each(|&id| all[id].extend(spellings(&format!("{prefix}{name}"))));
             }

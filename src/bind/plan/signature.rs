@@ -1,6 +1,6 @@
 //! The ways in which a value crosses between C and Fortran.
 
-use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Variable};
+use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Variable, Vendor};
 
 /// With the size of its kind, as Fortran counts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +42,11 @@ impl Element {
             Self::Pointer | Self::FunctionPointer => size_of::<usize>(),
             Self::Text | Self::Untyped => 1,
         }
+    }
+
+    /// Whether no interoperable dummy can stand for an array of these.
+    pub fn is_converted(self) -> bool {
+        self == Self::Text || self.is_wide_logical()
     }
 
     /// A logical that C has no type for.
@@ -102,6 +107,8 @@ pub struct Signature {
     pub convention: Convention,
     pub parameters: Vec<Parameter>,
     pub result: Option<Parameter>,
+    /// For each optional argument that cannot cross, and so is never passed: a sentence that says so.
+    pub omissions: Vec<String>,
 }
 
 /// One parameter of the C function. The index counts the parameters and then the result.
@@ -147,6 +154,16 @@ impl Parameter {
     /// Whether null is a proper value, for absent, unallocated or unassociated.
     pub fn is_nullable(&self) -> bool {
         self.is_optional() || self.declared.is_allocatable || self.declared.is_pointer
+    }
+
+    /// Whether the shim must leave it out of the call when it is absent: a local stands for it, and is always there,
+    /// or it is taken by value, which gfortran before 14 reads even if it is absent.
+    pub fn needs_branch(&self, vendor: Vendor) -> bool {
+        let declared = &self.declared;
+        let is_passed_on = matches!(self.form, Form::Described(element, ..) if !element.is_converted());
+        declared.is_optional
+            && ((declared.is_value && vendor == Vendor::Gfortran)
+                || ((declared.is_allocatable || declared.is_pointer) && !is_passed_on))
     }
 
     /// The number of elements of an array of explicit shape.

@@ -50,6 +50,14 @@ impl Target {
         format!("{name}{}", "_".repeat(count))
     }
 
+    /// The module that a symbol belongs to.
+    pub fn module_of<'a>(&self, symbol: &'a str) -> Option<&'a str> {
+        match self.vendor {
+            Vendor::Gfortran => Some(symbol.strip_prefix("__")?.split_once("_MOD_")?.0),
+            Vendor::Flang => symbol.strip_prefix("_QM")?.split(|c: char| c.is_ascii_uppercase()).next(),
+        }
+    }
+
     /// `None` for `bind(c, name="")`.
     pub fn symbol(&self, procedure: &Procedure) -> Option<String> {
         let (module, name) = (&procedure.id.module, &procedure.id.name);

@@ -78,7 +78,7 @@ impl Writer<'_> {
                 Member::Routine(id) => self.function(&plan.routines[id], &name, "    "),
                 Member::Generic(ids) => self.generic(&name, &format!("{}%{name}", class.fortran()), &ids, "    "),
                 Member::Datum(id) => self.property(&name, plan.data[id].getter, plan.data[id].setter),
-                Member::Class(_) => continue,
+                Member::Class(_) | Member::Singleton(_) => continue,
             });
         }
         if !class.operators.is_empty() {

@@ -6,6 +6,7 @@ use super::{Writer, docstring};
 use crate::bind::layout;
 use crate::bind::plan::{Element, Form, Holding, Routine, Slot};
 use crate::bind::spell;
+use crate::fortran_mod::Intent;
 
 impl Writer<'_> {
     pub(super) fn passings(&self, frame: &Frame) -> Vec<Passing> {
@@ -100,7 +101,7 @@ impl Writer<'_> {
         }
         lines.extend(value.map(|value| format!("return {value}")));
 
-        let mut notes = [spell::declarations(routine, true), spell::guesses(self.plan, routine)].concat();
+        let mut notes = [spell::declarations(routine, true), spell::warnings(self.plan, routine)].concat();
         notes.extend(signature.parameters.iter().filter_map(|it| match it.form {
             Form::Callback(Some(id)) => Some(format!("{} is called as {}.", it.name(), self.callback_usage(id))),
             _ => None,
@@ -169,6 +170,7 @@ impl Writer<'_> {
                 owners.iter().filter(|&&owner| owner != at).map(|&owner| format!(", {}", frame.names[owner])).collect();
             let (key, value) = match it.form {
                 Form::Callback(_) => (site, &frame.locals[at]),
+                _ if it.is_replaced() && it.intent == Intent::Out => return None,
                 _ if !is_pointed_to || (at == 0 && frame.routine.owner.is_some()) => return None,
                 Form::Object(..) if !others.is_empty() && frame.routine.is_procedure() => {
                     ("None".into(), &frame.names[at])

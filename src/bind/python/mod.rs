@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::layout::{self, WRITTEN_BY};
 use super::names::{Namer, PYTHON_BUILTINS};
-use super::plan::{self, Block, CALLBACK_SLOTS, Datum, Element, Member, Members, Plan};
+use super::plan::{self, Block, CALLBACK_SLOTS, Datum, Element, Member, Members, Plan, Singleton};
 use crate::fortran_mod::{Constant, Vendor};
 pub use kinds::why_not;
 
@@ -36,6 +36,7 @@ struct Writer<'a> {
     functions: BTreeMap<usize, String>,
     classes: BTreeMap<usize, String>,
     callbacks: BTreeMap<usize, String>,
+    shared: BTreeMap<Member, String>,
     /// The built-in names that something of the library's would hide from an annotation.
     hidden: BTreeSet<&'a str>,
     has_callbacks: bool,
@@ -73,7 +74,9 @@ pub fn write(plan: &Plan) -> String {
         "_LIBRARY_FILE = \"lib{}.so\"\n_CFI_VERSION = {}\n_IS_GFORTRAN = {is_gfortran}\n_CALLBACK_SLOTS = {CALLBACK_SLOTS}\n",
         plan.name, plan.target.descriptor_version
     );
-    let runtime = RUNTIME.join("\n\n").replace("SETTINGS", &settings);
+    let undefined: Vec<String> = plan.undefined.iter().map(|symbol| format!("\"{symbol}\"")).collect();
+    let undefined = layout::call("", "_UNDEFINED: list[str] = [", &undefined, "]");
+    let runtime = RUNTIME.join("\n\n").replace("SETTINGS", &(settings + &undefined));
     let mut writer = Writer::new(plan, &runtime);
 
     let mut top = Namer::python();
@@ -113,25 +116,8 @@ pub fn write(plan: &Plan) -> String {
     for (id, routine) in plan.live_routines().filter(|(_, routine)| routine.owner.is_none()) {
         parts.push(writer.function(routine, &writer.functions[&id], ""));
     }
-    let mut generics = BTreeMap::new();
     for (module, members) in namespaces.iter().filter(|(_, members)| !members.is_empty()) {
-        let mut lines = String::new();
-        for (name, member) in members {
-            lines += &match member {
-                Member::Routine(id) => format!("    {name} = {}\n", writer.functions[id]),
-                Member::Generic(ids) if ids.len() == 1 => format!("    {name} = {}\n", writer.functions[&ids[0]]),
-                Member::Generic(ids) => {
-                    let function = generics.entry(ids).or_insert_with(|| {
-                        let function = writer.namer.claim(&format!("_{module}_{name}"));
-                        parts.push(writer.generic(&function, &format!("{module}::{name}"), ids, ""));
-                        function
-                    });
-                    format!("    {name} = {function}\n")
-                }
-                Member::Class(id) => format!("    {name}: _TypeAlias = {}\n", writer.classes[id]),
-                Member::Datum(id) => writer.datum(name, &plan.data[*id]),
-            };
-        }
+        let lines = writer.attributes(&format!("{module}::"), members, &mut parts);
         let name = publish(&mut writer, &modules[module]);
         parts.push(format!("class {name}(metaclass=_Module):\n    \"\"\"The module {module}.\"\"\"\n\n{lines}"));
     }
@@ -176,10 +162,22 @@ impl<'a> Writer<'a> {
             }
         }
         let in_modules = plan.namespaces.iter().filter(|(module, _)| !module.is_empty()).map(|(_, members)| members);
-        let names =
-            in_modules.chain(plan.classes.iter().map(|class| &class.members)).flatten().map(|(name, _)| name.as_str());
+        let names = in_modules
+            .chain(plan.singletons.iter().map(|it| &it.members))
+            .chain(plan.classes.iter().map(|class| &class.members))
+            .flatten()
+            .map(|(name, _)| name.as_str());
         let hidden = names.filter(|name| PYTHON_BUILTINS.contains(name)).collect();
-        Self { plan, namer, functions, classes, has_callbacks: !callbacks.is_empty(), callbacks, hidden }
+        Self {
+            plan,
+            namer,
+            functions,
+            classes,
+            has_callbacks: !callbacks.is_empty(),
+            callbacks,
+            shared: BTreeMap::new(),
+            hidden,
+        }
     }
 
     fn builtin(&self, name: &str) -> String {
@@ -189,6 +187,41 @@ impl<'a> Writer<'a> {
     /// An accessor that Python can call.
     fn usable(&self, routine: Option<usize>) -> Option<usize> {
         routine.filter(|&id| self.plan.is_live(id) && why_not(self.plan, &self.plan.routines[id]).is_none())
+    }
+
+    /// The body of a namespace's class. What it refers to is added to `parts`, if it is not there yet.
+    fn attributes(&mut self, prefix: &str, members: &[(String, Member)], parts: &mut Vec<String>) -> String {
+        let mut lines = String::new();
+        for (name, member) in members {
+            lines += &match member {
+                Member::Routine(id) => format!("    {name} = {}\n", self.functions[id]),
+                Member::Generic(ids) if ids.len() == 1 => format!("    {name} = {}\n", self.functions[&ids[0]]),
+                Member::Generic(_) | Member::Singleton(_) => {
+                    format!("    {name} = {}\n", self.shared(&format!("{prefix}{name}"), member, parts))
+                }
+                Member::Class(id) => format!("    {name}: _TypeAlias = {}\n", self.classes[id]),
+                Member::Datum(id) => self.datum(name, &self.plan.data[*id]),
+            };
+        }
+        lines
+    }
+
+    /// The private name of a generic or a singleton, which is defined once for all the modules that pass it on.
+    fn shared(&mut self, fortran: &str, member: &Member, parts: &mut Vec<String>) -> String {
+        if let Some(known) = self.shared.get(member) {
+            return known.clone();
+        }
+        let name = self.namer.claim(&format!("_{}", fortran.replace("::", "_").replace('%', "_")));
+        if let Member::Generic(ids) = member {
+            parts.push(self.generic(&name, fortran, ids, ""));
+        } else if let Member::Singleton(id) = member {
+            let Singleton { fortran, members, .. } = &self.plan.singletons[*id];
+            let lines =
+                self.attributes(&format!("{fortran}%"), &named(self.plan, members, &mut Namer::python()), parts);
+            parts.push(format!("class {name}(metaclass=_Module):\n    \"\"\"The object {fortran}.\"\"\"\n\n{lines}"));
+        }
+        self.shared.insert(member.clone(), name.clone());
+        name
     }
 
     fn datum(&self, name: &str, datum: &Datum) -> String {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::code::{colons, guarded};
-use super::dummy::{is_by_address, known_extents};
+use super::dummy::known_extents;
 use super::scope::{Scope, Speller};
 use crate::bind::names::Namer;
-use crate::bind::plan::{Convention, Element, Form, Holding, Parameter};
+use crate::bind::plan::{Convention, Element, Form, Holding, Parameter, UNSTATED_LENGTH};
 use crate::bind::spell::Dialect;
-use crate::fortran_mod::{Expression, Intent, Length, Type, Variable};
+use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Variable, Vendor};
 
 /// The inside of one procedure, as it is put together.
 pub struct Body<'a> {
@@ -93,6 +93,9 @@ impl<'a> Body<'a> {
         let speller = Speller { scope: self.scope, renamed: Default::default() };
         match &variable.ty {
             Type::Character(_, Length::Given(Expression::Integer(length))) => format!("character(len={length})"),
+            Type::Character(_, Length::Assumed) if variable.is_allocatable => {
+                format!("character(len={UNSTATED_LENGTH})")
+            }
             Type::Character(..) => "character(len=:)".into(),
             other => speller.ty(other),
         }
@@ -121,7 +124,7 @@ impl<'a> Body<'a> {
             Form::Value(_) | Form::Reference(_) if Element::of(&declared.ty).is_some_and(Element::is_wide_logical) => {
                 self.logical(given)
             }
-            Form::Array(element, extents) if is_by_address(*element) => {
+            Form::Array(element, extents) if element.is_converted() => {
                 let ty = if *element == Element::Text { format!("character(len={length})") } else { self.ty(declared) };
                 let shape = known_extents(extents).unwrap_or_else(|| vec!["1".into(); extents.len()]).join(", ");
                 let kind = format!("{ty}, pointer, contiguous");
@@ -132,7 +135,7 @@ impl<'a> Body<'a> {
             Form::Described(element, Some(rank), Holding::Plain) if element.is_wide_logical() => {
                 self.mask(given, *rank)
             }
-            Form::Described(element, Some(rank), Holding::Allocatable) if is_by_address(*element) => {
+            Form::Described(element, Some(rank), Holding::Allocatable) if element.is_converted() => {
                 self.converted_allocatable(given, *element, *rank)
             }
             Form::Value(_) | Form::Reference(_) | Form::Array(..) | Form::Described(..) => {
@@ -177,7 +180,10 @@ impl<'a> Body<'a> {
 
     fn converted_allocatable(&mut self, given: Given, element: Element, rank: usize) -> Actual {
         let Given { parameter, name, .. } = given;
-        let local = self.local(name, "f", &format!("{}, allocatable", self.ty(&parameter.declared)), rank);
+        let declared = &parameter.declared;
+        let holding = if declared.is_pointer { "pointer" } else { "allocatable" };
+        let local = self.local(name, "f", &format!("{}, {holding}", self.ty(declared)), rank);
+        self.before.extend(declared.is_pointer.then(|| format!("nullify ({local})")));
         if parameter.intent != Intent::Out {
             let copy = match (element, parameter.length()) {
                 (Element::Text, None) => converted(element, rank, name, &local),
@@ -187,7 +193,7 @@ impl<'a> Body<'a> {
             self.before.push(given.if_present(&guarded(Some(&format!("allocated({name})")), &copy)));
         }
         if !parameter.is_in() {
-            let copy = guarded(Some(&format!("allocated({local})")), &converted(element, rank, &local, name));
+            let copy = guarded(holds(declared, &local).as_deref(), &converted(element, rank, &local, name));
             self.after.push(given.if_present(&format!("if (allocated({name})) deallocate ({name})\n{copy}")));
         }
         Actual { presence: format!("present({name})"), text: local }
@@ -230,7 +236,8 @@ impl<'a> Body<'a> {
 
     /// The blanks that fill a string of constant length are no part of its value.
     pub fn give(&self, declared: &Variable, text: &str, address: &str, length: &str) -> String {
-        let is_filled = matches!(declared.ty, Type::Character(_, Length::Given(Expression::Integer(_))));
+        let is_filled = matches!(declared.ty, Type::Character(_, Length::Given(Expression::Integer(_))))
+            || (matches!(declared.ty, Type::Character(_, Length::Assumed)) && declared.is_allocatable);
         let text = if is_filled { format!("trim({text})") } else { text.to_owned() };
         format!("call linklens_give({text}, {address}, {length})")
     }
@@ -415,6 +422,15 @@ impl<'a> Body<'a> {
             _ => (String::new(), name.into()),
         };
         let kind = format!("procedure({interface}), pointer");
+        let result = id.and_then(|id| scope.plan.callbacks[id].declared.result.as_ref());
+        // gfortran 12 crashes on C_F_PROCPOINTER for a function that gives an array.
+        if scope.plan.target.vendor == Vendor::Gfortran && result.is_some_and(|it| it.shape != Shape::Scalar) {
+            let ty = self.namer.claim(&format!("{name}_holder"));
+            self.locals.push(format!("type :: {ty}\n{kind}, nopass :: held\nend type"));
+            let holder = self.local(name, "c", &format!("type({ty})"), 0);
+            let point = |local: &str| format!("{holder} = transfer({address}, {holder})\n{local} => {holder}%held");
+            return self.pointer_to(given, "f", &kind, 0, point);
+        }
         self.pointer_to(given, "f", &kind, 0, |local| format!("call c_f_procpointer({address}, {local})"))
     }
 }

@@ -3,7 +3,7 @@
 
 use super::argument::Body;
 use super::code::{Code, guarded};
-use super::dummy::{Dummies, is_by_address};
+use super::dummy::Dummies;
 use super::scope::{Scope, Speller};
 use crate::bind::plan::{Convention, Element, Form, Parameter, Signature, Slot};
 use crate::bind::spell::{self, Dialect};
@@ -87,7 +87,7 @@ pub fn interfaces(scope: &Scope, id: usize) -> Code {
     let dummies = Dummies::new(&callback.signature, &mut scope.namer.inner());
     let (header, end) = dummies.header(&names.c_interface, "bind(c)");
     code.add(format!("{header}\nimport"));
-    code.add_all(&dummies.declarations(false));
+    code.add_all(&dummies.declarations(false, scope.plan.target.vendor));
     code.add(format!("{end}\nend interface\ntype(linklens_slots), save :: {}", names.slots));
     code
 }
@@ -106,8 +106,8 @@ pub fn stand_ins(scope: &Scope, id: usize) -> Code {
     let action = call_c(&mut body, &dummies);
     code.add(format!("\nrecursive {}\ninteger, intent(in) :: slot", mirror.header(&names.call, Some("slot"))));
     code.add_all(&mirror.declarations(|it| {
-        let is_addressed =
-            matches!(it.form, Form::Text | Form::Object(..) | Form::Any) || it.element().is_some_and(is_by_address);
+        let is_addressed = matches!(it.form, Form::Text | Form::Object(..) | Form::Any)
+            || it.element().is_some_and(Element::is_converted);
         Variable {
             is_target: it.declared.is_target || (is_addressed && !it.declared.is_pointer),
             ..it.declared.clone()
@@ -206,7 +206,7 @@ fn pass(body: &mut Body, parameter: &Parameter, name: &str) -> (String, String) 
             body.before.push(if_present(format!("{length} = len({name})")));
             (address(body, format!("c_loc({name})")), length)
         }
-        Form::Array(element, _) if is_by_address(element) => (address(body, format!("c_loc({name})")), String::new()),
+        Form::Array(element, _) if element.is_converted() => (address(body, format!("c_loc({name})")), String::new()),
         Form::Object(class, _) => {
             let local = address(body, body.scope.handle(class, name, false));
             body.after.extend(

@@ -13,7 +13,7 @@ fn opens(line: &str) -> bool {
     let unit = line.trim_start_matches("recursive ").trim_start_matches("pure ");
     line.ends_with(" then")
         || ["subroutine ", "function "].iter().any(|word| unit.starts_with(word) && is_name_next(&unit[word.len()..]))
-        || ["select type (", "type, extends(", "do i = "].iter().any(|words| line.starts_with(words))
+        || ["select type (", "type, extends(", "type :: ", "do i = "].iter().any(|words| line.starts_with(words))
         || ["interface", "abstract interface"].contains(&line)
 }
 

@@ -4,7 +4,7 @@ use super::code::colons;
 use crate::bind::names::Namer;
 use crate::bind::plan::{Element, Form, Holding, Parameter, Signature, Slot, Target};
 use crate::bind::spell;
-use crate::fortran_mod::Expression;
+use crate::fortran_mod::{Expression, Vendor};
 
 pub fn numeric(element: Element) -> Option<String> {
     let real = |kind| match kind {
@@ -32,11 +32,6 @@ fn c_type(element: Element) -> String {
         Element::Untyped => "type(*)".into(),
         _ => numeric(element).unwrap_or_default(),
     }
-}
-
-/// Whether C gives a bare address, since no interoperable dummy could stand for the array.
-pub fn is_by_address(element: Element) -> bool {
-    element == Element::Text || element.is_wide_logical()
 }
 
 /// The extents if all are constants. Otherwise only the rank matters, and only to a generic.
@@ -77,7 +72,7 @@ impl<'a> Dummies<'a> {
         }
     }
 
-    pub fn declarations(&self, keeps_ranks: bool) -> Vec<String> {
+    pub fn declarations(&self, keeps_ranks: bool, vendor: Vendor) -> Vec<String> {
         let mut lines = Vec::new();
         for (at, parameter) in self.signature.all().enumerate() {
             let is_result = at == self.signature.parameters.len();
@@ -85,7 +80,7 @@ impl<'a> Dummies<'a> {
             lines.push(match parameter.form {
                 Form::Value(element) if is_result => format!("{} :: result", c_type(element)),
                 Form::NewText | Form::Object(..) if is_result => "type(c_ptr) :: result".into(),
-                _ => declaration(parameter, name, keeps_ranks),
+                _ => declaration(parameter, name, keeps_ranks, vendor),
             });
             if parameter.is_replaced() && !length.is_empty() {
                 let may_be_null = parameter.is_optional() || (is_result && parameter.form == Form::NewText);
@@ -99,14 +94,14 @@ impl<'a> Dummies<'a> {
     }
 }
 
-fn declaration(parameter: &Parameter, name: &str, keeps_ranks: bool) -> String {
+fn declaration(parameter: &Parameter, name: &str, keeps_ranks: bool, vendor: Vendor) -> String {
     let optional = if parameter.is_optional() { ", optional" } else { "" };
     let target = if parameter.declared.is_target { ", target" } else { "" };
     let common = format!("{}{optional}", spell::intent(parameter.intent));
     match &parameter.form {
         Form::Value(element) => format!("{}, value :: {name}", c_type(*element)),
         Form::Reference(element) => format!("{}{common}{target} :: {name}", c_type(*element)),
-        Form::Array(element, extents) if !is_by_address(*element) => {
+        Form::Array(element, extents) if !element.is_converted() => {
             let bounds = known_extents(extents).unwrap_or_else(|| {
                 [vec!["1".to_owned(); if keeps_ranks { extents.len() - 1 } else { 0 }], vec!["*".into()]].concat()
             });
@@ -119,12 +114,15 @@ fn declaration(parameter: &Parameter, name: &str, keeps_ranks: bool) -> String {
                 (Element::Text, _) => "character(kind=c_char, len=:)".into(),
                 _ => c_type(*element),
             };
+            // gfortran would copy even a contiguous array on its way to a contiguous dummy, but here it looks first.
+            let is_packed = *holding == Holding::Plain && vendor == Vendor::Gfortran && !element.is_converted();
+            let is_contiguous =
+                parameter.declared.is_contiguous && name != "result" && (is_packed || *holding == Holding::Pointer);
             let holding = match holding {
                 Holding::Plain => target,
                 Holding::Allocatable => ", allocatable",
                 Holding::Pointer => ", pointer",
             };
-            let is_contiguous = parameter.declared.is_contiguous && parameter.declared.is_pointer && name != "result";
             let contiguous = if is_contiguous { ", contiguous" } else { "" };
             format!("{ty}{common}{holding}{contiguous} :: {name}{}", rank.map_or("(..)".into(), colons))
         }

@@ -2,7 +2,6 @@
 
 use super::argument::{Body, Given, converted, holds};
 use super::code::{colons, guarded};
-use super::dummy::is_by_address;
 use crate::bind::plan::{Element, Form, Holding, Place};
 use crate::fortran_mod::{Type, Variable};
 
@@ -33,7 +32,7 @@ impl Body<'_> {
                 self.after.push(converted(Element::Text, rank, &local, "result"));
                 assign(local, "=")
             }
-            Form::Described(element, ..) if is_by_address(element) => {
+            Form::Described(element, ..) if element.is_converted() => {
                 Box::new(move |value| converted(element, rank, value, "result"))
             }
             Form::Described(.., Holding::Pointer) => assign("result".into(), "=>"),
@@ -131,7 +130,7 @@ impl Body<'_> {
             Form::Described(Element::Text, Some(rank), _) if given.parameter.length().is_none() => {
                 format!("if (allocated({text})) deallocate ({text})\n{}", converted(Element::Text, *rank, value, text))
             }
-            Form::Described(element, Some(rank), _) if !is_by_address(*element) => {
+            Form::Described(element, Some(rank), _) if !element.is_converted() => {
                 let copy = self.local("value", "copy", &format!("{ty}, allocatable"), *rank);
                 format!("{copy} = {value}\n{text} = {copy}")
             }

@@ -5,12 +5,9 @@ use super::callback::interface_body;
 use super::code::Code;
 use super::dummy::Dummies;
 use super::scope::Scope;
-use crate::bind::plan::{Action, Callee, Form, Parameter, Place, Routine};
+use crate::bind::plan::{Action, Callee, Place, Routine};
 use crate::bind::spell;
-use crate::fortran_mod::{Vendor, is_name};
-
-/// Each optional argument that cannot simply be passed on doubles the number of calls written.
-const MOST_BRANCHES: usize = 6;
+use crate::fortran_mod::is_name;
 
 pub fn write(scope: &Scope, routine: &Routine) -> Code {
     let signature = &routine.signature;
@@ -21,7 +18,7 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
     let count = signature.parameters.len();
     let actuals: Vec<Actual> = (0..count).map(|at| body.argument(given(at))).collect();
     let designator = |place: &Place| match &place.import {
-        Some(import) => scope.local(import).to_owned(),
+        Some(import) => scope.local(import).to_owned() + &place.variable.name[import.name.len()..],
         None => format!("{}%{}", actuals[0].text, place.variable.name),
     };
 
@@ -59,20 +56,24 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
                     None => format!("call {call}"),
                 }
             };
-            let branching = (0..count).filter(|&at| needs_branch(scope, &signature.parameters[at])).take(MOST_BRANCHES);
+            let branching = (0..count).filter(|&at| signature.parameters[at].needs_branch(scope.plan.target.vendor));
             branches(&Vec::from_iter(branching), &mut vec![true; count], &actuals, &statement)
         }
     };
 
     let (header, end) = dummies.header(scope.entry(&routine.c_name), &format!("bind(c, name=\"{}\")", routine.c_name));
-    let is_generic = matches!(
-        routine.action,
-        Action::Call(Callee::Generic(_) | Callee::Named(_) | Callee::Binding { is_generic: true, .. })
-    );
+    let is_generic =
+        matches!(&routine.action, Action::Call(it) if matches!(it, Callee::Named(_)) || generic_name(it).is_some());
     let mut code = Code::default();
     code.add(format!("\n! {}", spell::title(routine)));
     code.add(format!("{}{header}", if scope.has_callbacks && routine.is_procedure() { "recursive " } else { "" }));
-    for lines in [Vec::from_iter(body.uses), dummies.declarations(is_generic), interface, body.locals, body.before] {
+    for lines in [
+        Vec::from_iter(body.uses),
+        dummies.declarations(is_generic, scope.plan.target.vendor),
+        interface,
+        body.locals,
+        body.before,
+    ] {
         code.add_all(&lines);
     }
     code.add(action);
@@ -83,16 +84,6 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
     }
     code.add(end);
     code
-}
-
-/// Whether an absent argument must be left out of the call: a local stands for it, and is always there, or
-/// it is taken by value, which gfortran before 14 reads even if it is absent.
-fn needs_branch(scope: &Scope, parameter: &Parameter) -> bool {
-    let declared = &parameter.declared;
-    let is_passed_on = matches!(parameter.form, Form::Described(element, ..) if !super::dummy::is_by_address(element));
-    declared.is_optional
-        && ((declared.is_value && scope.plan.target.vendor == Vendor::Gfortran)
-            || ((declared.is_allocatable || declared.is_pointer) && !is_passed_on))
 }
 
 fn branches(
@@ -112,7 +103,7 @@ fn branches(
 fn generic_name(callee: &Callee) -> Option<&str> {
     match callee {
         Callee::Generic(import) => Some(&import.name),
-        Callee::Binding { name, is_generic: true, .. } => Some(name),
+        Callee::Binding { name, is_generic: true, .. } | Callee::OfSingleton { name, .. } => Some(name),
         _ => None,
     }
 }
@@ -133,11 +124,13 @@ fn call(scope: &Scope, routine: &Routine, callee: &Callee, actuals: &[Actual], p
     }
     let (name, first) = match callee {
         Callee::Named(import) | Callee::Generic(import) => (scope.local(import).to_owned(), 0),
+        Callee::OfSingleton { object, name } => (format!("{}%{name}", scope.local(object)), 0),
         Callee::External => (routine.declared.id.name.clone(), 0),
         Callee::Binding { name, .. } => (format!("{}%{name}", actuals[0].text), 1),
     };
     // The specifics of a generic may differ only in the names of their arguments.
-    let by_keyword = generic_name(callee).is_some() || present.contains(&false);
+    let by_keyword =
+        generic_name(callee).is_some() || present.contains(&false) || !routine.signature.omissions.is_empty();
     let arguments = (first..actuals.len()).filter(|&at| present[at]).map(|at| {
         let keyword = if by_keyword { format!("{}=", routine.signature.parameters[at].name()) } else { String::new() };
         keyword + &actuals[at].text

@@ -49,7 +49,9 @@ impl<'a> Scope<'a> {
             plan.live_classes().map(|(id, class)| (&class.import, Part::Class(id))).collect();
         for (id, routine) in routines {
             let import = match &routine.action {
-                Action::Call(Callee::Named(import) | Callee::Generic(import)) => Some(import),
+                Action::Call(
+                    Callee::Named(import) | Callee::Generic(import) | Callee::OfSingleton { object: import, .. },
+                ) => Some(import),
                 Action::Get(place) | Action::Set(place) => place.import.as_ref(),
                 Action::Call(_) => None,
             };

@@ -15,10 +15,11 @@ use foldhash::HashMap;
 use super::model::*;
 use lists::Item;
 
-/// In the order of gfortran's own table. A type lists them by position, which for assignment is one higher.
+/// In the order of gfortran's own table, which has the comparisons again for `.eq.` and its like.
+/// A type lists them by position, which for assignment is one higher.
 const OPERATORS: [&str; 25] = [
-    "+", "-", "+", "-", "*", "/", "**", "//", ".and.", ".or.", ".eqv.", ".neqv.", "==", "==", "/=", "/=", ">", ">",
-    ">=", ">=", "<", "<", "<=", "<=", ".not.",
+    "+", "-", "+", "-", "*", "/", "**", "//", ".and.", ".or.", ".eqv.", ".neqv.", "==", "/=", ">", ">=", "<", "<=",
+    "==", "/=", ">", ">=", "<", "<=", ".not.",
 ];
 
 /// Interfaces of procedure arguments of procedure arguments, and so on.
@@ -31,6 +32,7 @@ struct Symbol<'a> {
     label: &'a str,
     attributes: &'a Item<'a>,
     components: &'a Item<'a>,
+    hides_components: bool,
     /// The type, a namespace, the next member of its COMMON block, the arguments, and the rest.
     fields: &'a [Item<'a>],
 }
@@ -129,7 +131,9 @@ impl<'a> Reader<'a> {
             ensure!(fields.len() >= 8, "symbol {} is cut short", number.number());
             ensure!(is_label(label.text()), "symbol {} has a bad binding label", number.number());
             let (name, module, label) = (name.text(), module.text(), label.text());
-            table.insert(number.number(), Symbol { name, module, label, attributes: body.at(0), components, fields });
+            let (attributes, hides_components) = (body.at(0), body.at(2).text() == "PRIVATE");
+            let symbol = Symbol { name, module, label, attributes, components, hides_components, fields };
+            table.insert(number.number(), symbol);
         }
         Ok(Self { symbols: table, procedures: RefCell::default(), depth: Cell::new(0) })
     }
@@ -144,7 +148,7 @@ impl<'a> Reader<'a> {
         let is_of_compiler = !(is_name(symbol.module) || symbol.module.is_empty())
             || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features", "omp_lib", "omp_lib_kinds"]
                 .contains(&symbol.module);
-        if is_of_compiler || !is_name(symbol.name) || has("INTRINSIC") || has("ARTIFICIAL") {
+        if is_of_compiler || !is_name(symbol.name) || has("INTRINSIC") || has("ARTIFICIAL") || has("UNLIMITED_POLY") {
             return Ok(None);
         }
         // A generic may have a specific of its own name, and then the two are one symbol.
@@ -371,7 +375,8 @@ impl<'a> Reader<'a> {
         for component in components.filter(|component| is_name(component.at(1).text())) {
             let attributes = component.at(6);
             let mut variable = self.data(component.at(1).text(), component.at(2), component.at(3), attributes)?;
-            variable.is_private = component.at(7).text() == "PRIVATE";
+            let access = component.at(7).text();
+            variable.is_private = access == "PRIVATE" || (symbol.hides_components && access != "PUBLIC");
             variable.is_initialised = !component.at(8).items().is_empty();
             if attributes.has("PROC_POINTER") {
                 let interface = match component.at(2).at(2).number() {

@@ -20,9 +20,11 @@ contains
     forall (i=1:size(a, 1), j=1:size(a, 2)) a(i, j) = 10*i + j
   end subroutine
 
-  subroutine twice(x)
+  subroutine twice(x, more)
     real, intent(inout), contiguous :: x(:)
+    real, intent(in), contiguous, optional :: more(:)
     x = 2*x
+    if (present(more)) x = x + more
   end subroutine
 
   function squares(n)

@@ -34,6 +34,30 @@ contains
     measured = f(x)
   end function
 
+  real(8) function summed(f, n)
+    interface
+      function f(n, x) result(y)
+        integer, intent(in) :: n
+        real(8), intent(in) :: x(:)
+        real(8) :: y(n)
+      end function
+    end interface
+    integer, intent(in) :: n
+    summed = sum(f(n, [1d0, 2d0]))
+  end function
+
+  function stepped(f, y)
+    interface
+      function f(t, y) result(rate)
+        real(8), intent(in) :: t, y(:)
+        real(8) :: rate(size(y))
+      end function
+    end interface
+    real(8), intent(in) :: y(:)
+    real(8) :: stepped(size(y))
+    stepped = y + f(2d0, y)
+  end function
+
   subroutine start(self, rate)
     class(solver), intent(inout) :: self
     procedure(field) :: rate

@@ -103,8 +103,26 @@ static void use_callbacks()
     assert(x[0] == 5 && seen == "stepped" && solver.step() == 1);
 }
 
+static void use_corners()
+{
+    corners::journal::note("text");
+    assert(corners::journal::lines() == corners::status::failure() && corners::configured(1, 2) == 12);
+    corners::tree root(nullptr), leaf(nullptr), found(nullptr);
+    corners::plant(root, "root"), corners::plant(leaf, "leaf"), corners::graft(root, leaf);
+    corners::descend(root, found);
+    std::string seen;
+    corners::walk(root, [&](const corners::tree *at, bool &finished) { seen += at->name(), finished = false; });
+    corners::fell(root);
+    assert(seen == "rootleaf" && found && !root);
+    corners::shared one;
+    one.open();
+    assert(corners::shared(one).owners() == 2);
+    assert(one.owners() == 1 && corners::length(std::vector<double>()) == 0);
+}
+
 int main()
 {
+    use_corners();
     use_arrays();
     use_scalars_and_strings();
     use_objects();

@@ -4,7 +4,7 @@ import unittest
 
 import numpy as np
 import zoo
-from zoo import arrays, callbacks, objects, scalars, strings
+from zoo import arrays, callbacks, corners, objects, scalars, strings
 
 
 class Arrays(unittest.TestCase):
@@ -20,11 +20,14 @@ class Arrays(unittest.TestCase):
             self.assertIs(arrays.number(a), a)
             self.assertEqual(a.tolist(), [[11, 12, 13], [21, 22, 23]])
             self.assertEqual(arrays.corner(2, np.array([[1.0, 2], [3, 4]], order=order)), 3)
+        self.assertEqual(arrays.corner(2, np.array([1.0, 2])), 2)
 
     def test_a_strided_array_reaches_a_contiguous_dummy(self):
         x = np.ones(4, np.float32)
         arrays.twice(x[::2])
         self.assertEqual(x.tolist(), [2, 1, 2, 1])
+        arrays.twice(x[:2], np.array([1, 2, 3], np.float32)[::-2])
+        self.assertEqual(x.tolist(), [7, 3, 2, 1])
 
     def test_results(self):
         self.assertEqual(arrays.squares(3).tolist(), [1, 4, 9])
@@ -153,6 +156,10 @@ class Callbacks(unittest.TestCase):
         self.assertEqual(callbacks.midpoint(lambda x: callbacks.midpoint(lambda y: y, 0, x), 0, 4), 8)
         self.assertEqual(callbacks.measured(lambda x: x.max(), [1, 7, 2]), 7)
 
+    def test_functions_that_give_arrays(self):
+        self.assertEqual(callbacks.summed(lambda n, x: [x[1]] * n, 3), 6)
+        self.assertEqual(callbacks.stepped(lambda t, y: t * y, [1, 2]).tolist(), [3, 6])
+
     def test_a_stored_callback_stays_its_own(self):
         solvers = [callbacks.solver() for _ in range(3)]
         for factor, solver in enumerate(solvers):
@@ -166,6 +173,52 @@ class Callbacks(unittest.TestCase):
     def test_an_exception_reaches_the_caller(self):
         self.assertRaises(ZeroDivisionError, callbacks.midpoint, lambda x: 1 / 0, 0, 1)
         self.assertRaises(TypeError, callbacks.midpoint, 1, 0, 1)
+
+
+class Corners(unittest.TestCase):
+    def test_objects_of_private_types(self):
+        corners.journal.note(2.5)
+        corners.journal.note("text")
+        corners.journal.lines += 1
+        self.assertEqual((corners.journal.lines, corners.journal.last.tolist()), (2, [0, 2.5]))
+        self.assertEqual(corners.status.failure, 1)
+        self.assertRaises(AttributeError, setattr, corners.status, "failure", 2)
+
+    def test_an_optional_that_cannot_cross_is_left_out(self):
+        self.assertEqual(corners.configured(1, 2), 12)
+
+    def test_a_copy_is_made_by_the_defined_assignment(self):
+        one = corners.shared()
+        one.open()
+        other = copy.copy(one)
+        self.assertEqual(one.owners(), 2)
+        del other
+        self.assertEqual(one.owners(), 1)
+
+    def test_a_tree_that_fortran_owns(self):
+        root, seen = corners.plant(None, "root"), []
+        corners.graft(root, corners.plant(None, "leaf"))
+        leaf, found = corners.descend(root)
+        self.assertEqual((leaf.name, found, corners.descend(leaf)), ("leaf", True, (None, False)))
+        corners.walk(root, lambda p: bool(seen.append(p.name)))
+        self.assertEqual(seen, ["root", "leaf"])
+        self.assertIsNone(corners.fell(root))
+        self.assertRaisesRegex(ValueError, "freed", corners.descend, root)
+
+    def test_odd_outputs(self):
+        self.assertEqual((corners.find_flag(), corners.list_words().tolist()), (True, ["ab", "c"]))
+
+    def test_odd_arrays(self):
+        a = np.zeros((30, 20), order="F")
+        self.assertEqual(corners.packed_address(a), a.ctypes.data)
+        self.assertEqual(corners.shifted(np.arange(12.0).reshape(2, 2, 3)), 4 + 12)
+        self.assertEqual([corners.length(x) for x in ([], np.ones(0), np.broadcast_to(1.0, 5))], [0, 0, 5])
+
+    def test_odd_homes(self):
+        x = np.zeros(2)
+        corners.described(x)
+        zoo.outside(x, corners.tree("abc"), by=2)
+        self.assertEqual((x.tolist(), corners.elsewhere([2, 3])), ([10, 10], 6))
 
 
 class Others(unittest.TestCase):
