@@ -4,6 +4,7 @@
 mod common;
 
 mod example;
+mod inputs;
 mod zoo;
 
 use common::{Build, Finished};

@@ -52,6 +52,12 @@ fn fits_registers(element: Element) -> bool {
 }
 
 impl Gatherer<'_> {
+    /// With `-ff2c`, not even a `bind(c)` function returns these as C expects.
+    pub fn can_return(&self, element: Element) -> bool {
+        fits_registers(element)
+            && !(self.plan.target.is_f2c && matches!(element, Element::Real(4) | Element::Complex(_)))
+    }
+
     /// The signature of the procedure itself, if C can call it, or be called as it, without a shim.
     pub fn direct(&mut self, procedure: &Procedure, place: &str) -> Option<Signature> {
         let convention = if procedure.label.is_some() { Convention::C } else { Convention::Fortran };
@@ -98,12 +104,11 @@ impl Gatherer<'_> {
         if let Some(value) = &procedure.result {
             let form = match (Element::of(&value.ty)?, &value.ty) {
                 _ if value.shape != Shape::Scalar || holding(value) != Holding::Plain => return None,
-                (element, _) if is_c => fits_registers(element).then_some(Form::Value(element))?,
+                (element, _) if is_c => self.can_return(element).then_some(Form::Value(element))?,
                 (_, Type::Character(_, Length::Assumed | Length::Given(Expression::Integer(_)))) => Form::Text,
-                (Element::Real(4) | Element::Complex(_), _) if self.plan.target.is_f2c => return None,
                 // Flang returns `type(c_ptr)` as it does any other derived type.
                 (Element::Text | Element::Pointer | Element::FunctionPointer, _) => return None,
-                (element, _) => fits_registers(element).then_some(Form::Value(element))?,
+                (element, _) => self.can_return(element).then_some(Form::Value(element))?,
             };
             signature.result = Some(result(form, value));
         }
@@ -239,7 +244,7 @@ impl Gatherer<'_> {
             (ty, shape) => match (element(ty)?, shape) {
                 (Element::Text, Shape::Scalar) => Form::NewText,
                 (Element::Logical(_), Shape::Scalar) if !value.is_pointer => Form::Value(Element::Logical(1)),
-                (element, Shape::Scalar) if !value.is_pointer && fits_registers(element) => Form::Value(element),
+                (element, Shape::Scalar) if !value.is_pointer && self.can_return(element) => Form::Value(element),
                 (element, Shape::Scalar) if !value.is_pointer => Form::Reference(element),
                 (element @ (Element::Text | Element::Logical(2..)), _) => {
                     Form::Described(element, shape.rank(), Holding::Allocatable)

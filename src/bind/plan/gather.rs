@@ -307,8 +307,8 @@ impl Gatherer<'_> {
         procedure.arguments.iter().chain(&procedure.result).all(|variable| match &variable.ty {
             Type::Derived(id) => self.class(id).is_ok_and(|class| self.plan.classes[class].is_struct()),
             Type::Procedure(_) => true,
-            Type::Complex(10..) => !variable.is_value && variable.name != "result",
-            other => Element::of(other).is_some(),
+            Type::Complex(10..) if variable.is_value => false,
+            other => Element::of(other).is_some_and(|it| variable.name != "result" || self.can_return(it)),
         })
     }
 }

@@ -49,7 +49,12 @@ impl Writer<'_> {
         });
         let settable: Vec<String> = settable.collect();
         if !settable.is_empty() {
-            text += &layout::call("    ", "_components = (", &settable, if settable.len() == 1 { ",)" } else { ")" });
+            text += &layout::call(
+                "    ",
+                "_components: _ClassVar[_Sequence[str]] = (",
+                &settable,
+                if settable.len() == 1 { ",)" } else { ")" },
+            );
         }
 
         let mut parts = Vec::new();

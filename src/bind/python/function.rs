@@ -61,7 +61,7 @@ impl Writer<'_> {
         if let Some(parameter) = &signature.result {
             let hint = self.given_hint(parameter);
             if signature.returned().is_some() {
-                start = format!("{result}: {hint} = ");
+                start = format!("{result}: {} = ", frame.unhidden(&hint));
             }
             let value = passings[count].returned.clone().filter(|_| start.is_empty());
             returned.push((value.unwrap_or(result.clone()), hint));
@@ -89,7 +89,7 @@ impl Writer<'_> {
         if value.is_none() && !values.is_empty() {
             let outcome = frame.namer.claim("returned");
             let (open, close) = if values.len() > 1 { ("(", ")") } else { ("", "") };
-            let start = format!("{outcome}: {hint} = {open}");
+            let start = format!("{outcome}: {} = {open}", frame.unhidden(&hint));
             lines.push(match &values[..] {
                 [only] => start + only,
                 _ => layout::call(&inner, &start, &values, close).trim().to_owned(),

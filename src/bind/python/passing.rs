@@ -64,6 +64,15 @@ impl<'a> Frame<'a> {
         it.filter(|it| self.signature.can_compute(it)).map(|it| expression(it, &leaf))
     }
 
+    /// A type hint for the inside of the function, where an argument named `str` hides the built-in.
+    pub fn unhidden(&self, hint: &str) -> String {
+        let word = |piece: &str| {
+            let is_hidden = self.names.iter().any(|name| name == piece.trim_end_matches(['[', ']', ',', ' ']));
+            format!("{}{piece}", if is_hidden { "_builtins." } else { "" })
+        };
+        hint.split_inclusive(['[', ']', ',', ' ']).map(word).collect()
+    }
+
     /// A tuple of the arguments that a pointer which Fortran hands back may point into.
     pub fn owners(&self) -> String {
         let may_own = |(_, it): &(usize, &Parameter)| match it.form {

@@ -14,6 +14,12 @@ contains
     int_ = -1
   end function
 
+  function echo(str)
+    character(*), intent(in) :: str
+    character(:), allocatable :: echo
+    echo = str
+  end function
+
   integer function a_b()
     a_b = 1
   end function

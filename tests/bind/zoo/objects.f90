@@ -31,6 +31,7 @@ module objects
   end type
 
   type, extends(animal) :: dog
+    logical :: is_good = .true.
   contains
     procedure :: sound => bark
   end type

@@ -1,0 +1,23 @@
+! What f2py can bind too.
+module plain
+  implicit none
+contains
+  function twice(x)
+    real(8), intent(in) :: x
+    real(8) :: twice
+    twice = 2*x
+  end function
+
+  function explicit(n, x)
+    integer, intent(in) :: n
+    real(8), intent(in) :: x(n)
+    real(8) :: explicit
+    explicit = x(1) + x(n)
+  end function
+
+  function assumed(x)
+    real(8), intent(in) :: x(:)
+    real(8) :: assumed
+    assumed = x(1) + x(size(x))
+  end function
+end module
