@@ -15,6 +15,7 @@ mod inline;
 mod inspect;
 mod link;
 mod loader;
+mod machine_code;
 mod names;
 mod output;
 mod progress;

@@ -31,7 +31,8 @@ enum Verdict {
 const OTHER_REGISTER: &str = "the two use different registers, so the value is whatever was left in the other one";
 const OTHER_PASSING: &str =
     "the class has a destructor on one side only, and so goes by address there and in registers on the other";
-const OTHER_WIDTH: &str = "the bits of one floating-point format are read as another, which gives a meaningless number";
+pub(super) const OTHER_WIDTH: &str =
+    "the bits of one floating-point format are read as another, which gives a meaningless number";
 
 impl<'facts> Call<'_, 'facts> {
     pub fn compare(&mut self) -> Option<Mismatch> {

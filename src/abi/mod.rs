@@ -2,8 +2,10 @@
 //!
 //! [`model`] is filled from DWARF and from gfortran's tree dumps. [`call`], [`data`] and [`layout`]
 //! compare two views of one symbol. They compare register classes, widths and offsets, never the
-//! spelling of types, and wherever the evidence runs out they find nothing.
+//! spelling of types, and wherever the evidence runs out they find nothing. Where a side has no
+//! types, [`by_code`] compares what its machine code shows.
 
+pub mod by_code;
 pub mod call;
 mod convention;
 pub mod data;

@@ -99,6 +99,8 @@ pub struct DynamicSymbol<'data> {
 /// A relocation that names a symbol.
 pub struct Reference {
     pub symbol: usize,
+    /// The place that the loader fills in.
+    pub address: u64,
     /// A call through the PLT, which the loader may leave open until it is first made.
     pub is_call: bool,
     /// The program holds the variable, and takes its first value from a library.
@@ -194,15 +196,15 @@ impl<'data> Dynamic<'data> {
             let table = self.table(tag);
             let table = table.get(..self.layout.value(size).unwrap_or_default() as usize).unwrap_or(table);
             table.chunks_exact(word * (2 + usize::from(has_addends))).filter_map(move |entry| {
-                let (symbol, kind) = if is_64 {
+                let (address, symbol, kind) = if is_64 {
                     let info = endian.read_u64(*entry[word..].first_chunk()?);
-                    ((info >> 32) as usize, info as u32)
+                    (endian.read_u64(*entry.first_chunk()?), (info >> 32) as usize, info as u32)
                 } else {
                     let info = endian.read_u32(*entry[word..].first_chunk()?);
-                    ((info >> 8) as usize, info & 0xff)
+                    (endian.read_u32(*entry.first_chunk()?).into(), (info >> 8) as usize, info & 0xff)
                 };
                 let is_copy = copy_relocation(machine).is_some_and(|copy| copy.0 == kind);
-                (symbol != 0).then_some(Reference { symbol, is_call: tag == elf::DT_JMPREL, is_copy })
+                (symbol != 0).then_some(Reference { symbol, address, is_call: tag == elf::DT_JMPREL, is_copy })
             })
         })
     }

@@ -20,7 +20,7 @@ use crate::binary::symbol::{Binding as SymbolBinding, Symbol, SymbolKind};
 use crate::binary::{debug_files, store};
 use crate::gcc_tree::{Dump, calls};
 use crate::link::table::{Key, Slot};
-use crate::link::unit::{Body, UnitId};
+use crate::link::unit::{Body, Reference, Unit, UnitId};
 use crate::progress;
 use crate::toolchain::scratch::tree_dump_of;
 
@@ -100,6 +100,25 @@ pub fn list<'data>(case: &Case<'_, '_, 'data>) -> Vec<Binding<'data>> {
     }
     bindings.retain(|binding| binding.relation != Relation::Replaced || !is_same_library_code(binding));
     bindings
+}
+
+/// What [`list`] leaves out, if `check` was given those very files. Only their machine code is compared.
+pub fn between_installed<'data>(case: &Case<'_, '_, 'data>) -> Vec<Binding<'data>> {
+    if !case.attempt.is_of_files {
+        return Vec::new();
+    }
+    let link = case.attempt.link();
+    let is_named: Vec<bool> =
+        link.iter().map(|(id, _)| case.attempt.origin(id).is_some() && !case.holder(id).is_users_own()).collect();
+    let ambiguous: HashSet<_> = link.duplicates.iter().map(|duplicate| duplicate.first.1.name).collect();
+    let references = link.iter().flat_map(|(user, unit)| unit.references.iter().map(move |it| (user, unit, it)));
+    let binding = |(user, unit, reference): (UnitId, &Unit<'data>, &Reference)| {
+        let (used, (definer, defined)) =
+            (&unit.body.symbols()[reference.symbol?], link.table[reference.slot].definition?.source?);
+        (is_named[user.0] && is_named[definer.0] && user != definer && !ambiguous.contains(used.name))
+            .then_some(Binding { relation: Relation::Reference, user, used, definer, defined })
+    };
+    references.filter_map(binding).collect()
 }
 
 /// The symbols that a shared library reaches through the loader, and which another file can so take over.

@@ -76,6 +76,12 @@ impl<'data> Sides<'data> {
         Some(Account::new(facts, facts.definitions.get(binding.defined.name)?))
     }
 
+    /// True if both sides have a type that says all. `int f()` does not.
+    pub fn is_typed(&self, binding: &Binding) -> bool {
+        let is_whole = |account: &Account| account.view.signature().is_none_or(|signature| signature.is_complete);
+        self.definers_account(binding).is_some() && self.users_accounts(binding).iter().any(is_whole)
+    }
+
     pub fn compare_accounts(
         &self,
         comparer: &mut Comparer,

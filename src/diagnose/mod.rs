@@ -6,6 +6,7 @@
 
 mod attempt;
 mod bindings;
+mod by_code;
 mod case;
 pub mod causes;
 mod comparison;

@@ -12,7 +12,7 @@ use super::causes::{
 };
 use super::comparison::Sides;
 use super::inquiry::Inquiry;
-use super::{Diagnosis, Preferences, loose_files};
+use super::{Diagnosis, Preferences, by_code, loose_files};
 use crate::abi::MismatchKind;
 use crate::binary::store::Store;
 use crate::link::files::Files;
@@ -100,9 +100,12 @@ fn examine(case: &mut Case) -> Tally {
     data_mismatch::report(case, &of_data);
     hidden_length::report(case, &of_length);
     hidden_length::check_undescribed(case, &sides);
+    let by_code = by_code::compare(case, &sides, &conflicts);
+    by_code.report(case);
     shadowed_definition::check_inline_bodies(case, &sides, &conflicts);
     shadowed_definition::check_weak_defaults(case);
     dropped_initializer::check(case);
     case.inquiry.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    sides.account_for_gaps(case)
+    let tally = sides.account_for_gaps(case);
+    by_code.account_for_gaps(case, tally)
 }

@@ -200,6 +200,8 @@ pub struct Unchecked {
 pub struct Tally {
     pub compared: usize,
     pub not_compared: usize,
+    /// Of those not compared by their types, the ones whose machine code was.
+    pub by_machine_code: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -107,9 +107,12 @@ pub fn build_summary(report: &Report) -> String {
 
 /// The last line of `check`: what was and was not compared, and how to get more.
 pub fn summary(report: &Report) -> String {
-    let super::Tally { compared, not_compared } = report.references.unwrap_or_default();
+    let super::Tally { compared, not_compared, by_machine_code } = report.references.unwrap_or_default();
     let total = counted(compared + not_compared, "reference", "references");
     let mut line = format!("{}; compared {compared} of {total}", severities(report));
+    if by_machine_code > 0 {
+        _ = write!(line, " by type, and {by_machine_code} by machine code");
+    }
     let without_debug: Vec<_> = report
         .unchecked
         .iter()

@@ -54,7 +54,7 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
     }
 }
 
-fn is_fortran(case: &Case, unit: UnitId) -> bool {
+pub fn is_fortran(case: &Case, unit: UnitId) -> bool {
     let holder = case.holder(unit);
     holder
         .language()
