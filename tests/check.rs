@@ -77,7 +77,12 @@ fn finds_a_separate_debug_file_by_debuglink_and_by_build_id() {
         "id=$(readelf -n liblib.so | sed -n 's/.*Build ID: \\(..\\)/\\1\\//p'); \
          mkdir -p roots/.build-id/${id%/*} && cp lib.debug roots/.build-id/$id.debug && echo stale >> lib.debug",
     );
-    assert!(checked(&build, "main.o liblib.so").is_empty(), "a debug file with another checksum was believed");
+    // Only the machine code is left, which shows no layout.
+    assert_eq!(
+        checked(&build, "main.o liblib.so"),
+        ["call-mismatch"],
+        "a debug file with another checksum was believed"
+    );
     assert_eq!(checked(&build, "--debug-dir roots main.o liblib.so"), BOTH_FAULTS);
 }
 
@@ -105,10 +110,9 @@ fn ends_with_what_was_compared_and_how_to_get_more() {
     let build = faulty();
     build.step("gcc -g -c main.c && gcc -c lib.c");
     let done = build.linklens("check main.o lib.o");
-    assert_eq!(
-        (done.status, done.stderr.as_str()),
-        (0, "0 errors, 0 warnings; compared 0 of 2 references; for more, compile lib.o with -g\n")
-    );
+    let last = "0 errors, 1 warning; compared 0 of 2 references by type, and 2 by machine code; \
+                for more, compile lib.o with -g\n";
+    assert!(done.status == 0 && done.stderr.ends_with(last), "{done}");
     let report = build.linklens("check --format json main.o lib.o").json();
     assert_eq!(report["unchecked"], serde_json::json!([{"file": "lib.o", "reason": "no debug information"}]));
     build.step("gcc -g -c lib.c");
@@ -136,6 +140,7 @@ fn checking_sources_leaves_the_output_as_it_would_be() {
 #[test]
 fn a_library_that_is_due_at_installation_is_only_a_note() {
     let build = faulty();
+    build.write("lib.c", "int twice(int x) { return x + x; }\nint area(void *box) { return 1; }\n");
     build.step("gcc -c main.c && gcc -shared -fPIC lib.c -o liblib.so");
     let report = build
         .linklens("link --format json -- gcc main.o -L. -llib -Wl,-rpath,/opt/not-yet-installed/lib -o app")

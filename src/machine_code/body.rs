@@ -62,8 +62,7 @@ pub struct Body {
 }
 
 impl Body {
-    /// `is_entry` is false for a cold part, whose frame is unknown.
-    pub fn read(machine: &'static Machine, image: &Image, extent: Extent, is_entry: bool) -> Result<Self, Gap> {
+    pub fn read(machine: &'static Machine, image: &Image, extent: Extent) -> Result<Self, Gap> {
         if image.maker == Maker::Hand {
             return Err(Gap::HandWritten);
         }
@@ -85,7 +84,7 @@ impl Body {
             first_edges: Vec::new(),
             exposed: Vec::new(),
         };
-        body.measure_frames(is_entry)?;
+        body.measure_frames()?;
         body.reverse_edges();
         Ok(body)
     }
@@ -238,9 +237,8 @@ impl Body {
         }
     }
 
-    fn measure_frames(&mut self, is_entry: bool) -> Result<(), Gap> {
-        let (stack, base) = if is_entry { (Anchor::At(0), Anchor::Elsewhere) } else { (Anchor::Frame, Anchor::Frame) };
-        self.frames[0] = Some(Frame { stack, base });
+    fn measure_frames(&mut self) -> Result<(), Gap> {
+        self.frames[0] = Some(Frame { stack: Anchor::At(0), base: Anchor::Elsewhere });
         let mut pending = vec![0];
         while let Some(index) = pending.pop() {
             let Some(after) = self.frames[index].map(|frame| self.frame_after(index, frame)) else { continue };

@@ -51,6 +51,7 @@ pub struct Image<'data> {
     pub maker: Maker,
     data: &'data [u8],
     functions: OnceLock<Vec<Extent>>,
+    by_name: OnceLock<HashMap<&'data [u8], Location>>,
     relocations: Vec<OnceLock<Vec<Crel>>>,
     /// A linked file's segments, each with its address.
     segments: Vec<(u64, &'data [u8])>,
@@ -78,6 +79,7 @@ impl<'data> Image<'data> {
             maker: maker(&sections, symbols),
             data,
             functions: OnceLock::new(),
+            by_name: OnceLock::new(),
             relocations: sections.list.iter().map(|_| OnceLock::new()).collect(),
             sections,
             segments,
@@ -123,6 +125,18 @@ impl<'data> Image<'data> {
     pub fn is_part(&self, extent: &Extent) -> bool {
         self.symbol_of(extent)
             .is_none_or(|symbol| symbol.name.contains_str(".cold") || symbol.name.contains_str(".__part"))
+    }
+
+    /// The function that a cold part was moved out of, or else the extent itself.
+    pub fn whole(&self, extent: Extent) -> Option<Extent> {
+        if !self.is_part(&extent) {
+            return Some(extent);
+        }
+        let by_name = self.by_name.get_or_init(|| {
+            let functions = self.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function);
+            functions.filter_map(|symbol| Some((symbol.name, self.location_of(symbol)?))).collect()
+        });
+        self.extent_at(*by_name.get(self.symbol_of(&extent)?.name.split_once_str(".cold")?.0)?)
     }
 
     pub fn extent_at(&self, at: Location) -> Option<Extent> {

@@ -26,7 +26,7 @@ use body::Body;
 use image::Image;
 pub use image::Maker;
 use origins::Leaves;
-use step::{Location, Machine, Register, Target};
+use step::{Flow, Location, Machine, Register, Step, Target};
 use uses::Arguments;
 
 /// How many calls deep a value is followed.
@@ -136,10 +136,21 @@ impl<'data> Program<'data> {
         }
     }
 
+    /// True for a shared library's function that does nothing, as in a library made only to link against.
+    pub fn is_stub(&self, function: Spot) -> bool {
+        let is_idle = |step: &Step| {
+            matches!(step.flow, Flow::Next | Flow::Return | Flow::Stop)
+                && step.memory.is_none_or(|memory| !memory.is_written)
+                && !self.machine.results().any(|result| step.writes.has(result))
+        };
+        self.image(function.file).is_some_and(Image::is_linked)
+            && self.body(function).is_ok_and(|body| body.steps.iter().all(is_idle))
+    }
+
     fn body(&self, function: Spot) -> Result<Body, Gap> {
         let image = self.image(function.file).ok_or(Gap::Undecodable)?;
         let extent = image.extent_at(function.at).filter(|extent| extent.start == function.at).ok_or(Gap::Unbounded)?;
-        Body::read(self.machine, image, extent, true)
+        Body::read(self.machine, image, extent)
     }
 
     fn callee(&self, file: FileId, target: Target) -> Callee {
@@ -167,21 +178,21 @@ impl<'data> Program<'data> {
 
     pub fn instruction(&self, spot: Spot) -> Option<Instruction> {
         let image = self.image(spot.file)?;
-        let name_of = |target| match image.settle(self.machine, target) {
-            Target::Symbol(index, offset) => {
-                let name = String::from_utf8_lossy(image.symbols.get(index as usize)?.name);
-                Some(if offset == 0 { name.into() } else { format!("{name}{offset:+}") })
-            }
-            Target::Code(at) => {
-                match image.extent_at(at).filter(|it| it.start == at).and_then(|it| image.symbol_of(&it)) {
-                    Some(symbol) => Some(String::from_utf8_lossy(symbol.name).into()),
-                    None => {
-                        let section = image.sections.list.get(at.section as usize).filter(|_| !image.is_linked())?;
-                        Some(format!("{}+{:#x}", String::from_utf8_lossy(section.name), at.offset))
-                    }
-                }
-            }
+        let function_at = |target| match image.settle(self.machine, target) {
+            Target::Code(at) => image.extent_at(at).filter(|it| it.start == at)?.symbol.map(|index| (index, 0)),
+            Target::Symbol(index, offset) => Some((index, offset)),
             _ => None,
+        };
+        let name_of = |target| {
+            let (index, offset) = function_at(target).or(if let Target::Symbol(index, offset) = target {
+                Some((index, offset))
+            } else {
+                None
+            })?;
+            let symbol = image.symbols.get(index as usize)?;
+            let name = if symbol.name.is_empty() { image.sections.get(symbol.section()?)?.name } else { symbol.name };
+            let name = String::from_utf8_lossy(name);
+            Some(if offset == 0 { name.into() } else { format!("{name}{offset:+}") })
         };
         let extent = image.extent_at(spot.at)?;
         Some(Instruction {

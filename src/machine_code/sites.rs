@@ -66,7 +66,8 @@ impl<'data> Program<'data> {
         let mut functions = BTreeMap::new();
         for (index, section) in image.sections.enumerate().filter(|(_, it)| it.flags.contains(elf::SHF_EXECINSTR)) {
             for relocation in section.relocations.iter().filter(|it| wanted.contains(&it.r_sym)) {
-                match image.extent_at(Location { section: index.0 as u32, offset: relocation.r_offset }) {
+                let at = Location { section: index.0 as u32, offset: relocation.r_offset };
+                match image.extent_at(at).and_then(|extent| image.whole(extent)) {
                     Some(extent) => {
                         functions.entry(extent.start).or_insert((extent, Vec::new())).1.push(relocation.r_sym)
                     }
@@ -76,8 +77,8 @@ impl<'data> Program<'data> {
         }
         for (extent, symbols) in functions.into_values() {
             let function = image.symbol_of(&extent).map_or(&[][..], |symbol| symbol.name);
-            let is_entry = !image.is_part(&extent);
-            let body = match Body::read(self.machine, image, extent, is_entry) {
+
+            let body = match Body::read(self.machine, image, extent) {
                 Ok(body) => Rc::new(body),
                 Err(gap) => {
                     symbols.iter().for_each(|&symbol| sites.entry(symbol).or_default().gaps.push((function, gap)));
@@ -88,9 +89,9 @@ impl<'data> Program<'data> {
             let unavoidable = OnceCell::new();
             let is_unavoidable = |spot: Spot| {
                 let steps: &HashSet<Spot> = unavoidable.get_or_init(|| scope.unavoidable());
-                is_entry && steps.contains(&spot)
+                steps.contains(&spot)
             };
-            for (index, step) in body.steps.iter().enumerate().take_while(|(_, step)| extent.holds(step.at)) {
+            for (index, step) in body.steps.iter().enumerate() {
                 if let Some(Target::Symbol(symbol, 0)) = body.callee(index)
                     && wanted.contains(&symbol)
                 {

@@ -64,7 +64,10 @@ fn never_set(
                 call.maker(pair.definer) != Maker::Gcc
                     && machine.results().filter(|&other| other != register).any(is_read_and_set)
             };
-            !leaves.value && (!leaves.as_found || is_integer || is_empty()) && !is_half()
+            !leaves.value
+                && (!leaves.as_found || is_integer || is_empty())
+                && !is_half()
+                && !pair.program.is_stub(call.entry)
         }
     };
     // f2c declares every subroutine as `int`, and such a result may be kept and never used.
