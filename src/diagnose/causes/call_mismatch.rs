@@ -25,6 +25,9 @@ C++ names hold the parameter types, but not the result's. Fortran passes everyth
 unless it has VALUE, takes an assumed-shape array by a descriptor, and does not check a call that
 has no interface. A BLAS or LAPACK with `64` in its name has the usual symbols and 8-byte integers.
 
+Without debug information, x86-64 code still shows which registers each side fills and reads. A
+finding that rests on that is a warning, and `-g` would give the types.
+
 Declare each function once, in a header or module that its definition uses too.",
 };
 

@@ -19,7 +19,8 @@ declaration.
 
 A COMMON block is matched by its name, and its members by their places, so every unit must list
 the same types in the same order; keep it in one include file, or use a module. Under `-fcommon`,
-two C globals of one name become one variable.
+two C globals of one name become one variable. Without debug information, the symbol's size is held
+against the loads and stores in the x86-64 code that uses it.
 
 A thread-local variable is reached through other instructions than a plain one, so every
 declaration must say `_Thread_local` if the definition does. Most linkers refuse that mismatch.",
