@@ -11,6 +11,7 @@ fn serves_three_languages(compiler: &str) {
     for caller in ["gcc -std=c11 use.c", "g++ -std=c++17 use.cpp"] {
         build.step(&format!("{caller} {WARNINGS} {} -o use && {VALGRIND} ./use", link_flags(&bound)));
     }
+    build.step(&format!("clang++-19 -std=c++20 {WARNINGS} -fsyntax-only -Iout use.cpp"));
     build.step(&format!("{PYTHON} use.py"));
 }
 

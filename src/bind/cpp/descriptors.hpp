@@ -3,6 +3,11 @@
 
 namespace linklens {
 
+// gfortran's CFI_type_Bool names this type of C, which Clang's C++ lacks.
+#ifndef _Bool
+using _Bool = bool;
+#endif
+
 template <class T> constexpr int type_code()
 {
     using U = std::remove_const_t<T>;

@@ -1,5 +1,7 @@
 //! One C++ function over one C function.
 
+use std::collections::BTreeSet;
+
 use super::Writer;
 use crate::bind::c::types::{self, constant, declare};
 use crate::bind::layout;
@@ -21,6 +23,8 @@ pub struct Function {
     returned: String,
     /// The type, the name, and the default of one that may be left out.
     parameters: Vec<(String, String, Option<&'static str>)>,
+    /// The names that stand for `bool` where nothing may be converted to it.
+    exact_bools: Vec<String>,
     is_const: bool,
     body: Vec<String>,
 }
@@ -202,6 +206,7 @@ impl Writer<'_> {
             notes: notes.concat(),
             returned,
             parameters: (first..count).map(parameter).collect(),
+            exact_bools: Vec::new(),
             is_const,
             body,
         }
@@ -363,6 +368,21 @@ impl Writer<'_> {
     }
 }
 
+/// C++ would rather turn a string literal into `bool` than into a `std::string_view`, and so call the wrong specific.
+pub fn keep_strings_from_bools(mut overloads: Vec<&mut Function>) {
+    let is_text = |ty: &str| ty.contains("std::string_view") || ty.contains("linklens::text");
+    let places = overloads.iter().flat_map(|it| it.parameters.iter().enumerate());
+    let places: BTreeSet<usize> = places.filter(|(_, (ty, ..))| is_text(ty)).map(|(at, _)| at).collect();
+    for Function { parameters, exact_bools, .. } in overloads.iter_mut().map(|it| &mut **it) {
+        for (_, (ty, name, _)) in
+            parameters.iter_mut().enumerate().filter(|(at, (ty, ..))| ty == "bool" && places.contains(at))
+        {
+            *ty = format!("Bool_{name}");
+            exact_bools.push(ty.clone());
+        }
+    }
+}
+
 impl Function {
     /// What tells it from another of the same name.
     pub fn key(&self) -> Vec<String> {
@@ -386,7 +406,11 @@ impl Function {
         });
         let name = if self.role == Role::Constructor { name.to_owned() } else { declare(&self.returned, name) };
         let close = format!("){}{end}", if self.is_const { " const" } else { "" });
-        layout::call(indent, &format!("{start}{name}("), &parameters.collect::<Vec<_>>(), &close)
+        let default = if has_defaults { " = 0" } else { "" };
+        let exact = |ty: &String| format!("class {ty}, std::enable_if_t<std::is_same_v<{ty}, bool>, int>{default}");
+        let exact: Vec<String> = self.exact_bools.iter().map(exact).collect();
+        let template = if exact.is_empty() { String::new() } else { layout::call(indent, "template <", &exact, ">") };
+        template + &layout::call(indent, &format!("{start}{name}("), &parameters.collect::<Vec<_>>(), &close)
     }
 
     fn block(&self) -> String {

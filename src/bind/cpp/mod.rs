@@ -10,7 +10,7 @@ use super::layout::WRITTEN_BY;
 use super::names::Namer;
 use super::plan::{CALLBACK_SLOTS, Datum, Form, Member, Members, Plan};
 use crate::fortran_mod::Constant;
-use function::{Function, Role};
+use function::{Function, Role, keep_strings_from_bools};
 
 const OPERATORS: [(&str, &str); 13] = [
     ("+", "+"),
@@ -161,7 +161,9 @@ impl Writer<'_> {
         let mut seen = BTreeSet::new();
         let live = routines.into_iter().filter(|(_, id)| self.plan.is_live(*id));
         let all = live.map(|(name, id)| (name.clone(), self.function(&self.plan.routines[id], role)));
-        all.filter(|(name, function)| seen.insert((name.clone(), function.key()))).collect()
+        let mut all: Vec<_> = all.filter(|(name, function)| seen.insert((name.clone(), function.key()))).collect();
+        keep_strings_from_bools(all.iter_mut().map(|(_, function)| function).collect());
+        all
     }
 
     /// The class, and the definitions of its members.
@@ -187,6 +189,8 @@ impl Writer<'_> {
                 constructors.push(function);
             }
         }
+
+        keep_strings_from_bools(constructors.iter_mut().collect());
 
         let (base, pass_on) = match class.base {
             Some(base) => (self.class_name(base), "how, handle, owns".to_owned()),
@@ -280,6 +284,7 @@ impl Writer<'_> {
     fn operators(&self, output: &mut Output) {
         let mut seen = BTreeSet::new();
         for (id, class) in self.plan.live_classes() {
+            let mut overloads: BTreeMap<&str, Vec<Function>> = BTreeMap::new();
             for operator in class.operators.iter().filter(|operator| self.plan.is_live(operator.routine)) {
                 let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else {
                     continue;
@@ -290,6 +295,12 @@ impl Writer<'_> {
                     function.reverse();
                 }
                 if seen.insert((symbol, function.key())) {
+                    overloads.entry(symbol).or_default().push(function);
+                }
+            }
+            for (symbol, mut functions) in overloads {
+                keep_strings_from_bools(functions.iter_mut().collect());
+                for function in functions {
                     output.add(&self.classes[&id].0, &function.definition(&format!("operator{symbol}")));
                 }
             }

@@ -28,6 +28,8 @@ template <class From, class To>
 using if_elements = std::enable_if_t<std::is_convertible_v<From (*)[], To (*)[]>, int>;
 template <class Container>
 using element_of = std::remove_pointer_t<decltype(std::data(std::declval<Container &>()))>;
+/// Whether `{1, 2}` can stand for an array of these, and `{data, count}` cannot be taken for such a list.
+template <class T> inline constexpr bool is_listed = std::is_const_v<T> && !std::is_constructible_v<T, void *>;
 
 // ---- Arrays ----
 
@@ -54,6 +56,9 @@ public:
     template <class C, if_elements<element_of<C>, T> = 0, class = decltype(std::begin(std::declval<C &>()) + 1),
               std::enable_if_t<Rank == 1 && sizeof(C), int> = 0>
     view(C &&elements) : view(std::data(elements), std::size(elements)) {}
+    /// A list in braces, which lasts to the end of the statement.
+    template <class U = T, std::enable_if_t<Rank == 1 && is_listed<U>, int> = 0>
+    view(std::initializer_list<std::remove_const_t<T>> elements) : view(elements.begin(), elements.size()) {}
 
     /// The last index runs fastest, as in C.
     static view row_major(T *data, const indices &extents)
@@ -181,6 +186,8 @@ public:
     }
     template <class C, if_elements<element_of<C>, T> = 0, class = decltype(std::begin(std::declval<C &>()) + 1)>
     span(C &&elements) : span(std::data(elements), std::size(elements)) {}
+    template <class U = T, std::enable_if_t<is_listed<U>, int> = 0>
+    span(std::initializer_list<std::remove_const_t<T>> elements) : span(elements.begin(), elements.size()) {}
 
     T *data() const { return data_; }
     /// The address, after a check of the size where that is known.

@@ -1,6 +1,6 @@
 module scalars
   implicit none
-  private :: kind_of_integer, kind_of_real, kind_of_vector, kind_of_text
+  private :: kind_of_integer, kind_of_real, kind_of_vector, kind_of_text, kind_of_logical
   integer, parameter :: answer = 42, primes(3) = [2, 3, 5]
   character(*), parameter :: motto = 'say "*/" \ ??/'
   integer :: counter = 7
@@ -12,7 +12,7 @@ module scalars
   end enum
 
   interface kind_of
-    module procedure kind_of_integer, kind_of_real, kind_of_vector, kind_of_text
+    module procedure kind_of_integer, kind_of_real, kind_of_vector, kind_of_text, kind_of_logical
   end interface
 contains
   integer function given(a, b, c, d)
@@ -84,5 +84,10 @@ contains
   integer function kind_of_text(x)
     character(*), intent(in) :: x
     kind_of_text = 4
+  end function
+
+  integer function kind_of_logical(x)
+    logical, intent(in) :: x
+    kind_of_logical = 5
   end function
 end module

@@ -31,6 +31,7 @@ static void use_arrays()
     assert(rows[0][2] == 13 && rows[1][0] == 21);
     assert(holds(arrays::squares(3), {1, 4, 9}));
     assert(arrays::outer(x, x)(1, 1) == 4);
+    assert(corners::length({0, 5}) == 2 && arrays::corner(2, {0, 5}) == 5);
     linklens::array<int> found;
     arrays::evens(2, found);
     assert(holds(found, {2, 4}));
@@ -52,6 +53,7 @@ static void use_scalars_and_strings()
     assert(quotient == 2 && is_exact);
     assert(scalars::kind_of(1) == 1 && scalars::kind_of(1.0) == 2 && scalars::kind_of("a") == 4);
     assert(scalars::kind_of(std::vector<double>(2)) == 3 && scalars::described("abc") == -3);
+    assert(scalars::kind_of(true) == 5);
     assert(scalars::turned({1, 2}) == std::complex<float>(-2, 1));
     static_assert(scalars::answer == 42 && scalars::motto.size() == 14);
     scalars::set_title("new");
