@@ -116,7 +116,8 @@ pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &
             ));
         }
     }
-    if !missing.is_empty() {
+    plan.lacks_symbols = !missing.is_empty();
+    if plan.lacks_symbols {
         let (name, symbols) = (&plan.name, listed(&missing, 4));
         warnings
             .push(format!("lib{name}.so needs {symbols}, which nothing defines; name the missing libraries after --"));

@@ -79,8 +79,7 @@ impl Flags {
             } else if word.starts_with(b"-Wl,") || word.starts_with(b"-static-") || word.starts_with(b"-fuse-ld") {
                 flags.link.push(word);
             } else if !word.starts_with(b"-") && as_path(&word).is_file() {
-                let is_source = driver::Language::of_file(as_path(&word)) == Some(driver::Language::Fortran);
-                ensure!(!is_source, "{word}: name the sources before --");
+                ensure!(!super::input::is_source(as_path(&word)), "{word}: name the sources before --");
                 flags.link.push(absolute(&word));
             } else if !["-c", "-shared", "-fsyntax-only"].iter().any(|flag| word == *flag) {
                 flags.compile.push(word);
@@ -96,6 +95,14 @@ impl Flags {
     /// What follows `prefix` in the last flag that begins with it.
     pub fn last(&self, prefix: &str) -> Option<&str> {
         self.compile.iter().rev().find_map(|word| word.to_str().ok()?.strip_prefix(prefix))
+    }
+
+    /// The files that the link names, and those that its `-l` flags find in its `-L` folders.
+    pub fn linked_files(&self) -> Vec<PathBuf> {
+        let after = |flag| self.link.iter().filter_map(move |word| word.strip_prefix(flag));
+        let file = |name: &[u8]| name.strip_prefix(b":").map_or_else(|| joined(&[b"lib", name, b".so"]), Into::into);
+        let found = after(b"-L").flat_map(|folder| after(b"-l").map(|name| as_path(folder).join(as_path(&file(name)))));
+        found.chain(self.link.iter().map(|word| as_path(word).into())).filter(|path| path.is_file()).collect()
     }
 
     pub fn include_folders(&self) -> Vec<PathBuf> {

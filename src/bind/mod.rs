@@ -32,8 +32,8 @@ pub use input::scan_source;
 use crate::fortran_mod::{Loader, ModuleFile, Vendor};
 use crate::output::write_by_rename;
 use crate::progress::step;
-use crate::toolchain::driver::{self, Language};
-use crate::toolchain::{as_path, as_word, joined, process};
+use crate::text::listed;
+use crate::toolchain::{as_path, as_word, driver, joined, process};
 
 pub struct Request<'a> {
     pub name: &'a str,
@@ -94,8 +94,12 @@ pub fn run(request: &Request) -> Result<Outcome> {
     let workshop = set_up(request, &inputs, scratch.path())?;
     let mut warnings = Vec::new();
 
-    let library = step("reading the library", || input::read(&inputs.sources, &inputs.module_files, &workshop))?;
+    let library =
+        step("reading the library", || input::read(&inputs.sources, &inputs.module_files, &workshop, &mut warnings))?;
     let mut plan = plan::make(request.name, &library, plan::Target::new(&workshop));
+    if plan.namespaces.is_empty() && plan.routines.is_empty() && plan.commons.is_empty() {
+        warnings.push(format!("nothing is public in {}", listed(request.files.iter().map(|it| it.display()), 3)));
+    }
     plan.select(request.only, request.skip)?;
     let mut shared_library = None;
     if workshop.compiler.is_some() {
@@ -118,11 +122,16 @@ pub fn run(request: &Request) -> Result<Outcome> {
     let has_shim = shim.is_some();
     files.extend(shim.map(|shim| (shim::file_name(name), shim.text.into_bytes())));
     files.extend(shared_library.map(|bytes| (format!("lib{name}.so"), bytes)));
-    let recipe = recipe::write(request, &library, &workshop, has_shim);
+    let recipe = recipe::write(request, &library, &workshop, has_shim, plan.lacks_symbols);
     files.extend(recipe.sources);
-    deliver(request, &files, &mut warnings)?;
+    deliver(request, &files, &workshop.flags, &mut warnings)?;
     let written: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
     Ok(Outcome { summary: report::summary(&plan, request.folder, &written) + &recipe.text, warnings })
+}
+
+fn is_binary(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "o" || end == "a" || end == "so")
+        || path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."))
 }
 
 fn sort_inputs(request: &Request) -> Result<Inputs> {
@@ -131,10 +140,6 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
     let mut seen = std::collections::BTreeSet::new();
     // The result must not depend on the order of the files.
     let mut files: Vec<&PathBuf> = request.files.iter().collect();
-    let is_binary = |path: &Path| {
-        path.extension().is_some_and(|end| end == "o" || end == "a" || end == "so")
-            || path.to_string_lossy().contains(".so.")
-    };
     files.sort_by_key(|path| (!is_binary(path)).then_some(*path));
     for path in files {
         let real = fs::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -153,8 +158,11 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
         if !seen.insert(real) || extension == "smod" {
             continue;
         } else if extension == "mod" {
+            let name = path.file_name().unwrap_or_default();
+            let lower = name.to_ascii_lowercase();
+            ensure!(name == lower, "{}: compilers look for it as {}; rename it", path.display(), lower.display());
             inputs.module_files.push(path.clone());
-        } else if Language::of_file(path) == Some(Language::Fortran) || extension == "f77" {
+        } else if input::is_source(path) {
             inputs.sources.push(path.clone());
         } else if is_binary(path) {
             inputs.binaries.push(absolute(&as_word(path)));
@@ -169,15 +177,15 @@ fn sort_inputs(request: &Request) -> Result<Inputs> {
     Ok(inputs)
 }
 
+/// The compiler with its launchers, which may be missing, and the flags.
+fn split_command(command: &[BString]) -> (&[BString], &[BString]) {
+    let launchers = command.iter().take_while(|word| driver::is_launcher(word)).count();
+    let is_program = |word: &BString| !word.starts_with(b"-") && !word.starts_with(b"@") && !is_binary(as_path(word));
+    command.split_at(if command.get(launchers).is_some_and(is_program) { launchers + 1 } else { 0 })
+}
+
 fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop> {
-    let launchers = request.command.iter().take_while(|word| driver::is_launcher(word)).count();
-    let is_program = |word: &BString| {
-        !word.starts_with(b"-")
-            && !word.starts_with(b"@")
-            && as_path(word).extension().is_none_or(|end| end != "a" && end != "o" && end != "so")
-    };
-    let named = if request.command.get(launchers).is_some_and(is_program) { launchers + 1 } else { 0 };
-    let (program, typed) = request.command.split_at(named);
+    let (program, typed) = split_command(&request.command);
     let mut flags = Flags::sort(typed)?;
     flags.link.splice(0..0, inputs.binaries.iter().cloned());
 
@@ -194,6 +202,9 @@ fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop>
         }
     }
 
+    let fc = std::env::var("FC").ok().and_then(|text| shlex::split(&text)).unwrap_or_default();
+    let fc: Vec<BString> = fc.into_iter().map(Into::into).collect();
+    let (fc, fc_flags) = split_command(&fc);
     let chosen = if program.is_empty() { None } else { Some(Compiler::identify(program)?) };
     let compiler = match (chosen, &format) {
         (Some(compiler), None) => Some(compiler),
@@ -205,18 +216,21 @@ fn set_up(request: &Request, inputs: &Inputs, folder: &Path) -> Result<Workshop>
             Some(compiler)
         }
         (None, Some((file, path))) => {
-            Compiler::installed(file.vendor).find(|found| build::try_module(found, &flags, folder, path).is_ok())
+            let of_fc = Compiler::identify(fc).ok().filter(|found| found.vendor == file.vendor);
+            let mut candidates = of_fc.into_iter().chain(Compiler::installed(file.vendor));
+            candidates.find(|found| build::try_module(found, &flags, folder, path).is_ok())
         }
+        (None, None) if !fc.is_empty() => Some(Compiler::identify(fc).context("FC")?),
         (None, None) => Some(
-            match std::env::var("FC").ok().and_then(|text| shlex::split(&text)).filter(|words| !words.is_empty()) {
-                Some(words) => {
-                    Compiler::identify(&words.into_iter().map(Into::into).collect::<Vec<_>>()).context("FC")?
-                }
-                None => (Compiler::installed(Vendor::Gfortran).chain(Compiler::installed(Vendor::Flang)).next())
-                    .context("neither gfortran nor flang is installed; name a Fortran compiler after --")?,
-            },
+            (Compiler::installed(Vendor::Gfortran).chain(Compiler::installed(Vendor::Flang)).next())
+                .context("neither gfortran nor flang is installed; name a Fortran compiler after --")?,
         ),
     };
+    if program.is_empty() && compiler.as_ref().is_some_and(|compiler| compiler.program == fc) {
+        let Flags { compile, link } = Flags::sort(fc_flags).context("FC")?;
+        flags.compile.splice(0..0, compile);
+        flags.link.extend(link);
+    }
     if let Some(compiler) = &compiler {
         build::spell_out_namesake(request.name, &mut flags, compiler)?;
     }
@@ -238,14 +252,15 @@ fn is_ours(path: &Path) -> bool {
     fs::read_to_string(path).is_ok_and(|text| text.lines().take(3).any(|line| line.contains(layout::WRITTEN_BY)))
 }
 
-fn deliver(request: &Request, files: &[(String, Vec<u8>)], warnings: &mut Vec<String>) -> Result<()> {
+fn deliver(request: &Request, files: &[(String, Vec<u8>)], flags: &Flags, warnings: &mut Vec<String>) -> Result<()> {
     let folder = request.folder;
+    let inputs = [request.files, &flags.linked_files()].concat();
     for (name, _) in files {
         let path = folder.join(name);
         let is_input = |input: &PathBuf| fs::canonicalize(input).ok() == fs::canonicalize(&path).ok();
         ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
         ensure!(
-            !path.exists() || is_ours(&path) || !request.files.iter().any(is_input),
+            !path.exists() || is_ours(&path) || !inputs.iter().any(is_input),
             "{} would be overwritten; choose another --name or -o",
             path.display()
         );

@@ -13,6 +13,9 @@ use crate::toolchain::{as_word, joined, shell};
 /// More sources than this are listed in a response file.
 const MOST_NAMED: usize = 12;
 
+/// What a C driver links without being asked.
+const IMPLIED_LIBRARIES: [&str; 4] = ["c", "gcc", "gcc_s", "pthread"];
+
 pub struct Recipe {
     pub text: String,
     /// The name and the contents of the response file, if the commands need one.
@@ -64,7 +67,13 @@ fn is_searched(folder: &Path, library: &str) -> bool {
     })
 }
 
-pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, has_shim: bool) -> Recipe {
+pub(super) fn write(
+    request: &Request,
+    library: &Library,
+    workshop: &Workshop,
+    has_shim: bool,
+    lacks_symbols: bool,
+) -> Recipe {
     let (name, flags) = (request.name, &workshop.flags);
     let plain =
         |path: &Path| as_word(&if as_word(path).starts_with(b"-") { Path::new(".").join(path) } else { path.into() });
@@ -74,7 +83,13 @@ pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, h
     let libraries = build::library_flags(flags);
     let (mut text, mut list) = (String::new(), None);
 
-    if !request.builds {
+    let odd = library.sources.iter().find(|path| !workshop.knows_ending(path));
+    if let Some(odd) = odd.filter(|_| !request.builds) {
+        text += &format!(
+            "\nTo build the library, add --build: the compiler does not know the ending of {}.\n",
+            odd.display()
+        );
+    } else if !request.builds {
         let fallback = || words(if workshop.vendor == Vendor::Gfortran { "gfortran" } else { "flang" });
         let compiler = workshop.compiler.as_ref().map_or_else(fallback, |compiler| compiler.program.clone());
         let mut sources: Vec<BString> = library.sources.iter().map(|path| plain(path)).collect();
@@ -121,10 +136,20 @@ pub(super) fn write(request: &Request, library: &Library, workshop: &Workshop, h
         ]);
     }
 
-    let own = [b"-I", b"-L"].map(|flag| joined(&[flag, &folder]));
+    let runtime = runtime(workshop);
+    let mut own = vec![joined(&[b"-I", &folder])];
+    let by_name = BString::from(format!("-l{name}"));
+    if runtime.contains(&by_name) || IMPLIED_LIBRARIES.contains(&name) {
+        // With -L, `--name m` would hide the system's libm.
+        own.push(inside(&format!("lib{name}.so")));
+    } else {
+        own.extend([joined(&[b"-L", &folder]), by_name]);
+    }
     let is_inside = |word: &&BString| word.ends_with(b".a") || word.ends_with(b".o") || *word == "-Wl,--no-as-needed";
     let shared: Vec<BString> = libraries.iter().filter(|word| !is_inside(word)).cloned().collect();
-    let linked = [words(&format!("-l{name}")), build::run_path(&absolute(&folder)), shared, runtime(workshop)].concat();
+    // All that does not need the missing symbols works, since they are looked up late.
+    let lenient = Vec::from_iter(lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
+    let linked = [build::run_path(&absolute(&folder)), shared, runtime, lenient].concat();
     text += &format!("\nTo link a C program, with the Fortran runtime (for C++, use c++ -std=c++17 and {name}.hpp):\n");
     text += &line(&[&words("cc main.c"), &own, &linked, &words("-o main")]);
     Recipe { text, sources: list }

@@ -53,7 +53,7 @@ fn sources_may_come_in_any_order_and_as_people_save_them() {
         "\tINTEGER FUNCTION OLD()\r\nC caf\u{e9}\r\n      INCLUDE 'size.inc'\r\n      OLD =\r\n     $ N\r\n      END";
     let build = Build::new([
         ("a.F90", user),
-        ("b.FOR", old),
+        ("b.For", old),
         ("include/size.inc", "      PARAMETER (N = 7)\n"),
         ("c.f90", "\u{feff}module kinds\ninteger, parameter :: wp = kind(1d0)\nend module\n"),
         ("main.f90", "program main\nend\n"),
@@ -61,10 +61,10 @@ fn sources_may_come_in_any_order_and_as_people_save_them() {
     let texts = || ["h", "hpp", "py", "json"].map(|end| read(&build, &format!("out/lib.{end}")));
     for compiler in [GFORTRAN, FLANG] {
         let flags = format!("-- {compiler} -DFACTOR=3 -I include");
-        bind(&build, &format!("--name lib --build a.F90 b.FOR c.f90 main.f90 {flags}"));
+        bind(&build, &format!("--name lib --build a.F90 b.For c.f90 main.f90 {flags}"));
         assert_eq!(python(&build, "lib.user.scaled(0.1) == 0.1 * 6, lib.old()"), "True 7");
         let first = texts();
-        bind(&build, &format!("--name lib main.f90 c.f90 b.FOR a.F90 {flags}"));
+        bind(&build, &format!("--name lib main.f90 c.f90 b.For a.F90 {flags}"));
         assert_eq!(texts(), first);
     }
     assert!(!common::listing(&build.folder()).iter().any(|file| file.extension().is_some_and(|end| end == "mod")));
@@ -78,6 +78,38 @@ fn flags_that_change_kinds_and_symbols_are_obeyed() {
     assert_eq!(python(&build, "lib.my_half(2**40 + 1)"), "549755813888.5");
     bind(&build, "--name lib --build f.f90 -- gfortran -ff2c");
     assert_eq!(python(&build, "lib.my_half(3)"), "1.5");
+}
+
+#[test]
+fn flags_in_fc_count_as_flags() {
+    let build = Build::new([("f.f90", "subroutine s\nend\n")]);
+    build.step(&format!("FC='gfortran -fno-underscoring' '{}' bind --name lib -o out f.f90", common::LINKLENS));
+    assert_eq!(reported(&build, "lib", "bound", "symbol")["s"], "s");
+}
+
+#[test]
+fn a_heap_of_old_sources_gives_a_library_that_links() {
+    let build = Build::new([
+        ("blas/xerbla.f", "      FUNCTION IERR()\n      IERR = 1\n      END\n"),
+        ("lapack/xerbla.f", "      FUNCTION IERR()\n      IERR = 2\n      END\n"),
+        ("lapack/extra.f", "      SUBROUTINE EXTRA\n      CALL XBLAS(1)\n      END\n"),
+        // Each compiles alone, but gfortran refuses the two calls in one file.
+        ("lapack/other.f", "      SUBROUTINE OTHER\n      CALL XBLAS(1.0)\n      END\n"),
+        ("main.c", "#include <math.h>\n#include \"m.h\"\nint main(void) { return cbrt(ierr_()) != 1; }\n"),
+    ]);
+    let bound = bind(&build, "--name m --build lapack/xerbla.f lapack/extra.f lapack/other.f blas/xerbla.f");
+    assert!(bound.stderr.contains("define ierr; lapack/xerbla.f is left out"), "{bound}");
+    assert!(bound.stderr.contains("needs xblas_") && bound.stdout.starts_with("Bound 3 of 3"), "{bound}");
+    build.step(&format!("cc main.c {} && ./a.out", link_flags(&bound)));
+}
+
+#[test]
+fn a_library_that_is_linked_is_never_overwritten() {
+    let build = Build::new([("stats.f90", MEAN)]);
+    let before = build.step("gfortran -shared -fPIC stats.f90 -o liblib.so && cksum liblib.so").stdout;
+    let done = build.linklens("bind --name lib -o . --build stats.mod -- -L. -llib");
+    assert!(done.status == 2 && done.stderr.contains("liblib.so would be overwritten"), "{done}");
+    assert_eq!(build.step("cksum liblib.so").stdout, before);
 }
 
 #[test]
@@ -116,6 +148,10 @@ fn trouble_is_named_and_leaves_earlier_output_in_place() {
         ("future.mod", "GFORTRAN module version '99' created from x.f90\n"),
         ("intel.mod", "\r\0\0\0\u{1}\0\0\0k820309"),
         ("notes.txt", ""),
+        ("old-mac.f90", "subroutine s\rend\r"),
+        ("free.f", MEAN),
+        ("main.f90", "program main\nend\n"),
+        ("STATS.MOD", ""),
     ]);
     build.step("gfortran -shared -fPIC -Wl,-soname,liblib.so stats.f90 -o liblib.so && head -c 60 stats.mod >cut.mod");
     bind(&build, "--name lib stats.f90");
@@ -134,6 +170,10 @@ fn trouble_is_named_and_leaves_earlier_output_in_place() {
         ("stats.mod liblib.so", "choose another --name"),
         ("liblib.so", "name its sources or its module files"),
         ("notes.txt", "not a Fortran source"),
+        ("old-mac.f90", "old-mac.f90: its lines end in CR alone"),
+        ("free.f", "free.f does not compile"),
+        ("main.f90", "main.f90: a main program has nothing to bind"),
+        ("STATS.MOD", "look for it as stats.mod"),
         ("gone.f90", "cannot read gone.f90"),
         ("stats.f90 -- gcc", "neither gfortran nor LLVM Flang"),
         ("stats.f90 --only maen", "did you mean `mean`?"),

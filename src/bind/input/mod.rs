@@ -8,10 +8,10 @@ mod statements;
 mod units;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::BString;
 use rayon::prelude::*;
 
@@ -19,6 +19,7 @@ use super::Workshop;
 use crate::fortran_mod::{Common, Entity, Id, Module, Procedure};
 use crate::text::listed;
 use locals::Locals;
+pub use source::is_source;
 use source::{Source, refused};
 use units::Kind;
 
@@ -44,10 +45,16 @@ pub struct Library {
     pub objects: Vec<BString>,
 }
 
-pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) -> Result<Library> {
+pub fn read(
+    sources: &[PathBuf],
+    module_files: &[PathBuf],
+    workshop: &Workshop,
+    warnings: &mut Vec<String>,
+) -> Result<Library> {
     let mut library = Library::default();
-    let mut sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
-    sources.retain(|source| !source.is_only_program());
+    let sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
+    let (programs, mut sources): (Vec<_>, Vec<_>) = sources.into_iter().partition(Source::is_only_program);
+    leave_out_repeats(&mut sources, warnings);
     library.labels = sources.iter().flat_map(|source| source.labels.iter().cloned()).collect();
     let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
     for wave in waves(&sources)? {
@@ -55,6 +62,12 @@ pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) 
         library.objects.extend(objects.into_iter().flatten());
         library.sources.extend(wave.iter().map(|&at| sources[at].path.clone()));
     }
+    // Text that begins no unit passes for a main program, as free form does in a file named `.f`.
+    for program in programs.iter().filter(|source| source.units(Kind::Program).any(|unit| unit.name.is_empty())) {
+        program.check(workshop)?;
+    }
+    let names = listed(programs.iter().map(|source| source.path.display()), 3);
+    ensure!(!sources.is_empty() || !module_files.is_empty(), "{names}: a main program has nothing to bind");
 
     let mut loader = workshop.loader();
     for unit in sources.iter().flat_map(|source| source.units(Kind::Module)) {
@@ -68,8 +81,7 @@ pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) 
     }
     library.modules.sort_by(|a, b| a.name.cmp(&b.name));
 
-    let found = sources.par_iter().enumerate().map(|(at, source)| externals::read(source, at, workshop));
-    let (externals, unread): (Vec<_>, Vec<_>) = in_order(found.collect())?.into_iter().unzip();
+    let (externals, unread): (Vec<_>, Vec<_>) = in_order(externals::read(&sources, workshop))?.into_iter().unzip();
     library.read_bodies(&sources, &externals, workshop);
     (library.externals, library.unread) = (externals.concat(), unread.concat());
     library.externals.sort_by(|a, b| a.id.cmp(&b.id));
@@ -81,6 +93,27 @@ pub fn read(sources: &[PathBuf], module_files: &[PathBuf], workshop: &Workshop) 
     // One that cannot be read costs only the procedures that need its types.
     library.dependencies = wanted.iter().filter_map(|name| loader.read(&loader.find(name)?).ok()).collect();
     Ok(library)
+}
+
+/// As in an archive, the first definition of an external procedure stands. BLAS and LAPACK both have `xerbla.f`.
+fn leave_out_repeats(sources: &mut Vec<Source>, warnings: &mut Vec<String>) {
+    let mut homes: BTreeMap<String, PathBuf> = BTreeMap::new();
+    sources.retain(|source| {
+        let mut repeated = BTreeMap::<&Path, Vec<&str>>::new();
+        for unit in source.units(Kind::Procedure) {
+            homes.get(&unit.name).into_iter().for_each(|home| repeated.entry(home).or_default().push(&unit.name));
+        }
+        let is_all = !repeated.is_empty() && repeated.values().flatten().count() == source.outline.units.len();
+        for (home, names) in repeated {
+            let (names, path, home) = (listed(names, 3), source.path.display(), home.display());
+            let outcome = if is_all { format!("{path} is left out") } else { "the two will not link".into() };
+            warnings.push(format!("both {home} and {path} define {names}; {outcome}"));
+        }
+        for unit in source.units(Kind::Procedure) {
+            homes.entry(unit.name.clone()).or_insert_with(|| source.path.clone());
+        }
+        !is_all
+    });
 }
 
 /// The first error by the order of the files, not by which thread was quickest.

@@ -15,12 +15,15 @@ use crate::bind::compiler::absolute;
 use crate::fortran_mod::Vendor;
 use crate::toolchain::{as_word, joined};
 
+const FIXED_ENDINGS: [&str; 5] = ["f", "for", "ftn", "fpp", "f77"];
+const FREE_ENDINGS: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
+
 const MOST_INCLUDE_DEPTH: usize = 50;
 const MOST_LINES: usize = 20_000_000;
 
 pub struct Source {
     pub path: PathBuf,
-    pub form: Form,
+    form: Form,
     /// Kept only if there is an external procedure to wrap.
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
@@ -30,20 +33,17 @@ pub struct Source {
 impl Source {
     pub fn read(path: &Path, workshop: &Workshop) -> Result<Self> {
         let flags = &workshop.flags;
-        let extension = path.extension().unwrap_or_default().to_string_lossy();
-        let is_fixed = match flags.compile.iter().rfind(|flag| *flag == "-ffixed-form" || *flag == "-ffree-form") {
-            Some(flag) => flag == "-ffixed-form",
-            None => ["f", "for", "ftn", "fpp", "f77"].contains(&&*extension.to_ascii_lowercase()),
-        };
         let width = flags.last("-ffixed-line-length").map_or(72, |width| {
             width.trim_start_matches(['-', '=']).parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX)
         });
-        let form = if is_fixed { Form::Fixed(width) } else { Form::Free };
+        let form = if workshop.is_fixed_form(path) { Form::Fixed(width) } else { Form::Free };
 
         let mut text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(!text.contains(&0), "{}: it holds zero bytes; if it is UTF-16, save it as UTF-8", path.display());
+        let has_lone_returns = text.trim_ascii().contains(&b'\r') && !text.trim_ascii().contains(&b'\n');
+        ensure!(!has_lone_returns, "{}: its lines end in CR alone; save it with LF or CRLF", path.display());
         let compiler = workshop.compiler()?;
-        let is_asked_for = flags.has("-cpp") || extension.starts_with('F') || extension == "fpp";
+        let is_asked_for = flags.has("-cpp") || asks_for_preprocessor(path);
         // Flang obeys directives in every file.
         let is_obeyed = compiler.vendor == Vendor::Flang && text.lines().any(|line| line.starts_with(b"#"));
         if (is_asked_for && !flags.has("-nocpp")) || is_obeyed {
@@ -59,6 +59,16 @@ impl Source {
             lines = Vec::new();
         }
         Ok(Self { path: path.to_owned(), form, lines, outline, labels })
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.form == Form::Free
+    }
+
+    /// Fails with the compiler's words if it refuses the file.
+    pub fn check(&self, workshop: &Workshop) -> Result<()> {
+        let arguments = [&workshop.flags.compile[..], &["-fsyntax-only".into()], &workshop.source_words(&self.path)];
+        workshop.compiler()?.run(&workshop.folder, &arguments.concat()).map(drop).with_context(|| refused(&self.path))
     }
 
     pub fn units(&self, kind: Kind) -> impl Iterator<Item = &Unit> {
@@ -97,11 +107,37 @@ pub fn refused(path: &Path) -> String {
 impl Workshop {
     /// The words that name a source. Its includes may lie in the user's folder, which is not the compiler's.
     pub fn source_words(&self, path: &Path) -> Vec<BString> {
-        let is_unknown_to_driver = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("f77"));
-        let language: &[&str] = if is_unknown_to_driver { &["-ffixed-form", "-xf95"] } else { &[] };
-        let language = language.iter().map(|word| BString::from(*word));
-        language.chain([joined(&[b"-I", &absolute(b".")]), absolute(&as_word(path))]).collect()
+        let form = if self.is_fixed_form(path) { "-ffixed-form" } else { "-ffree-form" };
+        let language = if asks_for_preprocessor(path) { "-xf95-cpp-input" } else { "-xf95" };
+        let told = [form, language].into_iter().filter(|_| !self.knows_ending(path)).map(BString::from);
+        told.chain([joined(&[b"-I", &absolute(b".")]), absolute(&as_word(path))]).collect()
     }
+
+    /// Whether the driver takes the file for Fortran by itself. It does not so take `.f77` or `.For`.
+    pub fn knows_ending(&self, path: &Path) -> bool {
+        let (typed, lower) = (ending(path), ending(path).to_ascii_lowercase());
+        let is_known = lower != "f77" && lower != "f18" && (lower != "ftn" || self.vendor == Vendor::Gfortran);
+        is_known && (typed == lower || typed == lower.to_ascii_uppercase())
+    }
+
+    fn is_fixed_form(&self, path: &Path) -> bool {
+        match self.flags.compile.iter().rfind(|flag| *flag == "-ffixed-form" || *flag == "-ffree-form") {
+            Some(flag) => flag == "-ffixed-form",
+            None => FIXED_ENDINGS.contains(&&*ending(path).to_ascii_lowercase()),
+        }
+    }
+}
+
+fn ending(path: &Path) -> &str {
+    path.extension().and_then(|ending| ending.to_str()).unwrap_or_default()
+}
+
+pub fn is_source(path: &Path) -> bool {
+    FIXED_ENDINGS.iter().chain(&FREE_ENDINGS).any(|known| known.eq_ignore_ascii_case(ending(path)))
+}
+
+fn asks_for_preprocessor(path: &Path) -> bool {
+    ending(path).starts_with('F') || ending(path) == "fpp"
 }
 
 fn include(text: &[u8], form: Form, folders: &[PathBuf], depth: usize, lines: &mut Vec<Vec<u8>>) -> Result<()> {

@@ -17,7 +17,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Unit {
     pub kind: Kind,
-    /// A submodule's is `module:submodule`.
+    /// A submodule's is `module:submodule`. A main program with no PROGRAM statement has none.
     pub name: String,
     pub lines: Range<usize>,
 }
@@ -120,6 +120,8 @@ fn unit_start(text: &str) -> (Kind, String, Option<String>) {
     let named = |keyword| text.strip_prefix(keyword).filter(|name| leading_name(name).1.is_empty());
     if let Some(name) = named("module") {
         (Kind::Module, name.to_owned(), None)
+    } else if let Some(name) = named("program") {
+        (Kind::Program, name.to_owned(), None)
     } else if let Some(name) = named("blockdata") {
         (Kind::BlockData, name.to_owned(), None)
     } else if let Some((parent, name)) = text.strip_prefix("submodule").and_then(bracketed) {

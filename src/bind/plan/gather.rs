@@ -33,6 +33,7 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
         data: Vec::new(),
         singletons: Vec::new(),
         undefined: BTreeSet::new(),
+        lacks_symbols: false,
         commons: Vec::new(),
         namespaces: BTreeMap::new(),
         cpp_namespace: String::new(),

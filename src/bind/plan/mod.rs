@@ -43,6 +43,8 @@ pub struct Plan {
     pub cpp_namespace: String,
     /// The C functions of the shim that need what none of the linked libraries defines.
     pub undefined: BTreeSet<String>,
+    /// The built library calls something that nothing defines.
+    pub lacks_symbols: bool,
 }
 
 /// A name, and the module from which the shim can `use` it.
