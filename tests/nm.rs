@@ -99,9 +99,10 @@ fn objects_archives_and_programs() {
         "gcc -c -fcommon -mcmodel=medium a.c v.c && g++ -c s.cc && gfortran -c geo.f90 &&
          i686-linux-gnu-gcc -c a.c -o narrow.o && gcc -c -xc /dev/null -o empty.o && strip empty.o &&
          ar rc 'lib é.a' a.o note.txt empty.o narrow.o && mkdir sub && ar rcT sub/thin.a s.o v.o &&
+         ar rc inner.a a.o geo.o && ar rcT sub/merged.a v.o inner.a &&
          gcc -shared -fPIC a.c -o a.so && echo 'int main() {}' | gcc -xc - -o a.out",
     );
-    same_over_all_flags("nm", &build, "a.o geo.o 'lib é.a' sub/thin.a a.so a.out");
+    same_over_all_flags("nm", &build, "a.o geo.o 'lib é.a' sub/thin.a sub/merged.a a.so a.out");
     same_over_all_flags("nm", &build, "s.o");
     build.write("flags", "-n 'lib é.a'\r\n--print-size\r\n");
     for arguments in ["", "@flags", "-D a.o", "nothing note.txt sub a.o", "-Z a.o", "-f x a.o", "--size-sort -u a.o"] {

@@ -1,13 +1,13 @@
 //! A static library: a bag of objects, and an index that says which of them defines what.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use object::read::archive::{ArchiveFile, ArchiveMember, ArchiveOffset};
 
 use super::Unreadable;
 use super::elf::Target;
 use super::store::Store;
+use super::thin::{Pointer, ThinArchive};
 
 /// Where a member's header stands in its archive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,12 +22,16 @@ pub struct IndexEntry<'data> {
 pub struct Archive<'data> {
     data: &'data [u8],
     file: ArchiveFile<'data>,
+    thin: Option<ThinArchive<'data>>,
+    path: PathBuf,
+    store: &'data Store,
     /// `None` where `ar` was told to write no index.
     pub index: Option<Vec<IndexEntry<'data>>>,
 }
 
 impl<'data> Archive<'data> {
-    pub fn parse(data: &'data [u8]) -> Result<Self, Unreadable> {
+    /// `data` is the file at `path`. A thin archive's members are read into `store` as they are asked for.
+    pub fn parse(data: &'data [u8], path: &Path, store: &'data Store) -> Result<Self, Unreadable> {
         let file = ArchiveFile::parse(data)?;
         let mut index = None;
         if let Some(symbols) = file.symbols()? {
@@ -38,7 +42,8 @@ impl<'data> Archive<'data> {
                 entries.push(IndexEntry { symbol: symbol.name(), member });
             }
         }
-        Ok(Self { data, file, index })
+        let thin = file.is_thin().then(|| ThinArchive::parse(data)).transpose()?;
+        Ok(Self { data, file, thin, path: path.into(), store, index })
     }
 
     /// The machine of the first ELF member, by which linkers judge the whole archive.
@@ -49,6 +54,9 @@ impl<'data> Archive<'data> {
 
     /// Every member in order, whether or not the index lists it.
     pub fn members(&self) -> Result<Vec<MemberOffset>, Unreadable> {
+        if let Some(thin) = &self.thin {
+            return Ok(thin.members().map(MemberOffset).collect());
+        }
         let mut offsets = Vec::new();
         for member in self.file.members() {
             if let Some(header) = member?.header() {
@@ -59,27 +67,45 @@ impl<'data> Archive<'data> {
         Ok(offsets)
     }
 
-    fn member(&self, offset: MemberOffset) -> Result<ArchiveMember<'data>, Unreadable> {
-        self.file.member(ArchiveOffset(offset.0)).map_err(|_| cut_short())
+    /// Where a thin archive says that a member is; `None` in an ordinary archive.
+    pub fn pointer(&self, offset: MemberOffset) -> Option<Pointer<'data>> {
+        self.thin.as_ref()?.pointer(offset.0)
+    }
+
+    /// The ordinary archive that holds a thin archive's member, if one does.
+    pub fn holder(&self, offset: MemberOffset) -> Option<PathBuf> {
+        self.pointer(offset).filter(|pointer| pointer.member.is_some()).map(|pointer| pointer.path(&self.path))
+    }
+
+    /// A member that lies inside an archive, with that archive's bytes.
+    fn stored(&self, offset: MemberOffset) -> Result<(ArchiveMember<'data>, &'data [u8]), Unreadable> {
+        let (file, data, offset) = match self.pointer(offset) {
+            Some(pointer @ Pointer { member: Some(offset), .. }) => {
+                let data = self.read(pointer)?;
+                (ArchiveFile::parse(data)?, data, offset)
+            }
+            _ => (self.file, self.data, offset.0),
+        };
+        let member = file.member(ArchiveOffset(offset)).ok().filter(|member| !member.is_thin());
+        Ok((member.ok_or_else(cut_short)?, data))
+    }
+
+    fn read(&self, pointer: Pointer) -> Result<&'data [u8], Unreadable> {
+        self.store.read(&pointer.path(&self.path)).map_err(|error| Unreadable::LostMember(error.to_string()))
     }
 
     pub fn member_name(&self, offset: MemberOffset) -> &'data [u8] {
-        self.member(offset).map_or(b"?", |member| member.name())
+        match self.pointer(offset) {
+            Some(Pointer { file, member: None }) => file,
+            pointer => self.stored(offset).map_or(pointer.map_or(b"?", |it| it.file), |(member, _)| member.name()),
+        }
     }
 
-    /// A member's bytes. A thin archive holds only paths, which start from its own folder.
-    pub fn member_data(
-        &self,
-        offset: MemberOffset,
-        archive_path: &Path,
-        store: &'data Store,
-    ) -> Result<&'data [u8], Unreadable> {
-        let member = self.member(offset)?;
-        if !member.is_thin() {
-            return member.data(self.data).map_err(|_| cut_short());
+    pub fn member_data(&self, offset: MemberOffset) -> Result<&'data [u8], Unreadable> {
+        match self.pointer(offset) {
+            Some(pointer @ Pointer { member: None, .. }) => self.read(pointer),
+            _ => self.stored(offset).and_then(|(member, data)| member.data(data).map_err(|_| cut_short())),
         }
-        let path = archive_path.with_file_name(member.name().to_os_str_lossy());
-        store.read(&path).map_err(|error| Unreadable::LostMember(error.to_string()))
     }
 }
 

@@ -15,12 +15,16 @@ pub mod shared_object;
 pub mod source_lines;
 pub mod store;
 pub mod symbol;
+pub mod thin;
+
+use std::path::Path;
 
 use archive::Archive;
 use elf::Target;
 use object_file::ObjectFile;
 use script::Script;
 use shared_object::SharedObject;
+use store::Store;
 
 /// Why a file cannot serve as a linker's input. Reads as the end of "`file` ...".
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +87,7 @@ pub enum Contents<'data> {
 }
 
 impl<'data> Contents<'data> {
-    pub fn parse(data: &'data [u8]) -> Result<Self, Unreadable> {
+    pub fn parse(data: &'data [u8], path: &Path, store: &'data Store) -> Result<Self, Unreadable> {
         match Format::of(data) {
             Format::Elf => match elf::file_type(data)? {
                 object::elf::ET_REL => ObjectFile::parse(data).map(Self::Object),
@@ -91,7 +95,7 @@ impl<'data> Contents<'data> {
                 _ => Err(Unreadable::Program),
             },
             Format::Bitcode => ObjectFile::parse(data).map(Self::Object),
-            Format::Archive => Archive::parse(data).map(Self::Archive),
+            Format::Archive => Archive::parse(data, path, store).map(Self::Archive),
             Format::Other => match foreign_format(data) {
                 Some(what) => Err(Unreadable::Foreign(what)),
                 None => Script::parse(data).map(Self::Script).map_err(Unreadable::Text),

@@ -132,6 +132,7 @@ fn investigate(inquiry: &mut Inquiry) {
     needs_pic::check(&mut case);
     data_mismatch::check_thread_locals(&mut case);
     symbol_version::check_version_script(&mut case);
+    symbol_version::check_scripted_symbols(&mut case);
 }
 
 /// Finds a cause for each symbol that no order of the line would define. Certain causes come first.

@@ -30,7 +30,7 @@ impl<'data> Files<'data> {
     }
 
     pub fn open(&'data self, path: &Path) -> Result<&'data Contents<'data>, Unreadable> {
-        let parse = || Box::new(self.bytes(path).and_then(Contents::parse));
+        let parse = || Box::new(self.bytes(path).and_then(|data| Contents::parse(data, path, self.store)));
         let parsed = self.contents.get(path).unwrap_or_else(|| self.contents.insert(path.into(), parse()));
         parsed.as_ref().map_err(Clone::clone)
     }
@@ -45,15 +45,6 @@ impl<'data> Files<'data> {
         self.open(path)
     }
 
-    pub fn member_bytes(
-        &self,
-        path: &Path,
-        archive: &Archive<'data>,
-        offset: MemberOffset,
-    ) -> Result<&'data [u8], Unreadable> {
-        archive.member_data(offset, path, self.store)
-    }
-
     pub fn member(
         &'data self,
         path: &Path,
@@ -61,7 +52,7 @@ impl<'data> Files<'data> {
         offset: MemberOffset,
     ) -> Result<&'data ObjectFile<'data>, Unreadable> {
         let key = (path.to_owned(), offset);
-        let parse = || Box::new(self.member_bytes(path, archive, offset).and_then(ObjectFile::parse));
+        let parse = || Box::new(archive.member_data(offset).and_then(ObjectFile::parse));
         let parsed = self.members.get(&key).unwrap_or_else(|| self.members.insert(key, parse()));
         parsed.as_ref().map_err(Clone::clone)
     }

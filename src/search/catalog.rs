@@ -176,7 +176,8 @@ pub fn each_definition(path: &Path, target: Option<Target>, visit: &mut dyn FnMu
 /// Visits a file, or for a script such as `libm.so`, the files that it names.
 fn each_binary(path: &Path, depth: usize, visit: &mut dyn FnMut(&Contents)) {
     let Ok(map) = store::map(path) else { return };
-    match Contents::parse(&map) {
+    let members = store::Store::default();
+    match Contents::parse(&map, path, &members) {
         Ok(Contents::Script(script)) if depth > 0 => {
             let lists = script.statements.iter().filter_map(|statement| match statement {
                 Statement::Input(inputs) | Statement::Group(inputs) => Some(inputs),

@@ -23,6 +23,8 @@ pub enum Complaint {
     ThreadLocalMismatch,
     /// A symbol carries a version that the link's version script lacks.
     UnknownVersion(String),
+    /// The version script lists a symbol that the link lacks.
+    ScriptedButAbsent(String),
     UnknownOption(String),
     /// Says nothing by itself: where an error stands, or that the link is given up.
     Context,
@@ -76,6 +78,8 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         ),
         rule(r"version node not found for symbol (.+)", Complaint::UnknownVersion),
         rule(r"symbol (.+ has undefined version .+)", Complaint::UnknownVersion),
+        rule(r"version script assignment of \S+ to symbol '?(.+?)'? failed", Complaint::ScriptedButAbsent),
+        rule(r": (\S+): undefined version: ", Complaint::ScriptedButAbsent),
         rule(
             r"(?:unrecogni[sz]ed|unknown|unsupported) (?:command.line )?(?:option|argument):? [`'‘]?(-[^'’]+)",
             Complaint::UnknownOption,

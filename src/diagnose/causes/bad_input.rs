@@ -32,7 +32,8 @@ The linker cannot use one of its files.
 - An interrupted build or download leaves a cut or empty file, which `make` takes for finished.
 - With `-flto`, an object holds the compiler's own intermediate code. Only a link by the same
   compiler can read it, and archives of such objects need `gcc-ar` or `llvm-ar`.
-- A thin archive only names its members, so they must stay where they were.
+- A thin archive only names its members, so they must stay where they were. If they lie in other
+  archives, as after `ar rcT all.a liba.a libb.a`, only GNU ld and gold can read it.
 
 linklens never changes an input. It says how to remake it.",
 };
@@ -73,6 +74,7 @@ pub fn check_module_files(inquiry: &mut Inquiry) {
 pub fn check(case: &mut Case) {
     check_machines(case);
     check_lto(case);
+    check_merged_archives(case);
     let attempt = case.attempt.clone();
     for problems in grouped(attempt.problems(), |problem| problem.path.clone()) {
         let problem = problems[0];
@@ -115,6 +117,25 @@ pub fn check(case: &mut Case) {
             let repaired = stray.and_then(|id| case.trying(|command| command.remove(id)));
             case.report(Finding::error(&CAUSE, format!("{place} {what}")).evidence([evidence]).help(help), repaired);
         }
+    }
+}
+
+/// lld refuses a thin archive that points into other archives, and mold skips those members in silence.
+fn check_merged_archives(case: &mut Case) {
+    let attempt = case.attempt.clone();
+    let flavor = attempt.line.flavor();
+    for input in attempt.inputs.list.iter().filter(|_| matches!(flavor, Flavor::Lld | Flavor::Mold)) {
+        let Contents::Archive(archive) = input.contents else { continue };
+        let messages = &case.inquiry.messages;
+        let mut missed = archive.index.iter().flatten().filter(|it| flavor == Flavor::Lld || messages.names(it.symbol));
+        let Some(holder) = missed.find_map(|entry| archive.holder(entry.member)) else { continue };
+        let (file, holder) = (case.short(&input.path), case.short(&holder));
+        let finding = Finding::error(&CAUSE, format!("{file} points into {holder}, which {flavor} cannot follow"))
+            .evidence([Evidence::new(case.shown(&input.path), "is a thin archive made of other archives")])
+            .help("link with GNU ld, or put those archives themselves on the line");
+        let repaired = case.trying(|command| flags::swap(command, &["-fuse-ld=", "--ld-path="], &["-fuse-ld=bfd"]));
+        case.report(finding, repaired.filter(|repaired| repaired.line.flavor() == Flavor::Gnu));
+        return;
     }
 }
 
@@ -310,7 +331,7 @@ pub fn check_foreign_members(case: &mut Case) {
         let needs = case.open_needs();
         for offset in archive.members().unwrap_or_default().into_iter().filter(|_| !needs.is_empty()) {
             let Err(why) = files.member(&input.path, archive, offset) else { continue };
-            let bytes = files.member_bytes(&input.path, archive, offset).unwrap_or_default();
+            let bytes = archive.member_data(offset).unwrap_or_default();
             let inside: Vec<_> =
                 needs.iter().filter(|need| !case.is_settled(need.key) && bytes.contains_str(need.name())).collect();
             if inside.is_empty() {

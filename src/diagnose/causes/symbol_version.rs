@@ -25,7 +25,8 @@ So a library that was built against a newer dependency does not link against an 
 the newer dependency, or rebuild the library here. The reverse happens too: a library may keep a
 retired symbol for old programs, and refuse it to new links.
 
-In a library of your own, a version that `.symver` names must be declared in the version script.",
+In a library of your own, a version that `.symver` names must be declared in the version script.
+From version 17, lld also requires each symbol that the script lists to be defined.",
 };
 
 /// The shared library on the line that was to give the symbol, and the versions of it that it has.
@@ -111,6 +112,27 @@ pub fn check(case: &mut Case) {
             None => case.explain(&needs, finding.evidence(evidence), None),
         };
     }
+}
+
+/// lld refuses a version script that lists an absent symbol, as the others do with `--no-undefined-version`.
+pub fn check_scripted_symbols(case: &mut Case) {
+    let absent = case.inquiry.messages.list.iter().filter_map(|message| match &message.complaint {
+        Complaint::ScriptedButAbsent(name) => Some(name.clone()),
+        _ => None,
+    });
+    let absent: Vec<String> = absent.collect();
+    if absent.is_empty() {
+        return;
+    }
+    let names = listed(absent.iter().map(|name| format!("`{name}`")), 3);
+    let it = by_count(absent.len(), "it", "them");
+    let scripts = case.inquiry.command.args.iter().filter(|arg| arg.bare[0].contains_str("version-script"));
+    let finding = Finding::error(&CAUSE, format!("the version script lists {names}, which this link does not define"))
+        .symbols(absent.iter().map(String::as_bytes))
+        .evidence(scripts.map(|arg| case.inquiry.at_argument(arg.id, format!("lists {it}"))))
+        .note(format!("`-Wl,--undefined-version` lets this pass, but the library will still lack {it}"))
+        .help(format!("link the code that defines {it}, or take {it} out of the script"));
+    case.report(finding, None);
 }
 
 /// An object gives a symbol a version that the library being linked does not declare.

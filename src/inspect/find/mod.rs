@@ -149,7 +149,8 @@ impl Scan<'_> {
     }
 
     fn archive(&mut self, place: &Place, data: &[u8]) -> Result<(), Unreadable> {
-        let archive = Archive::parse(data)?;
+        let store = Store::default();
+        let archive = Archive::parse(data, &place.path, &store)?;
         if let Some(index) = &archive.index {
             for entry in index {
                 let symbol = split_version(entry.symbol);
@@ -158,10 +159,9 @@ impl Scan<'_> {
                 }
             }
         } else {
-            let store = Store::default();
             for member in archive.members()? {
                 // An archive may hold other files than objects.
-                _ = self.object(archive.member_data(member, &place.path, &store)?, Some(archive.member_name(member)));
+                _ = self.object(archive.member_data(member)?, Some(archive.member_name(member)));
             }
         }
         self.target = (!self.found.is_empty()).then(|| archive.target()).flatten();

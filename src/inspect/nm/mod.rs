@@ -5,6 +5,7 @@ mod explain;
 mod json;
 mod selection;
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,19 +13,22 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use memmap2::Mmap;
-use object::read::archive::{ArchiveFile, ArchiveMember};
+use object::read::archive::ArchiveFile;
 
 use super::{Page, ordered};
-use crate::binary::archive::Archive;
+use crate::binary::archive::{Archive, MemberOffset};
 use crate::binary::line_index::LineIndex;
 use crate::binary::listing::{Entry, Listing, Request};
-use crate::binary::{self, store};
+use crate::binary::store::Store;
+use crate::binary::{self, Unreadable, store};
 use crate::names::demangler::Style;
 use crate::toolchain::as_path;
 pub use selection::{Order, Selection};
 
 /// About this many bytes of an archive make one job.
 const JOB_SIZE: u64 = 1 << 20;
+/// Or this many members of a thin one.
+const THIN_JOB: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -78,8 +82,16 @@ struct Chosen<'a> {
 
 struct Member {
     name: Vec<u8>,
-    /// `None` in a thin archive, where the name is a path.
-    place: Option<(u64, u64)>,
+    place: Place,
+}
+
+enum Place {
+    /// The start and size of its bytes in the archive.
+    Inside(u64, u64),
+    /// A thin archive's member is the file of its name,
+    Outside,
+    /// or is copied from the ordinary archive that holds it.
+    Fetched(Result<Vec<u8>, Unreadable>),
 }
 
 enum Job<'a> {
@@ -114,15 +126,27 @@ fn jobs_of<'a>(path: &'a Path, options: &Options) -> Vec<Job<'a>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return vec![refusal("No such file".into())],
         Err(error) => return vec![refusal(error.to_string())],
     };
-    let damaged = |error| refusal(binary::Unreadable::from(error).to_string());
+    let damaged = |error| refusal(Unreadable::from(error).to_string());
     let archive = match ArchiveFile::parse(&map[..]) {
         Ok(archive) => archive,
         Err(error) => return vec![damaged(error)],
     };
     let mut jobs = vec![Job::Ready(archive_heading(path, &map, options))];
+    if archive.is_thin() {
+        match thin_members(path, &map) {
+            Ok(mut members) => {
+                while !members.is_empty() {
+                    jobs.push(Job::Members(path, map.clone(), members.drain(..THIN_JOB.min(members.len())).collect()));
+                }
+            }
+            Err(why) => jobs.push(refusal(why.to_string())),
+        }
+        return jobs;
+    }
     let (mut batch, mut size, mut damage) = (Vec::new(), 0, None);
     for member in archive.members().map_while(|member| member.map_err(|error| damage = Some(error)).ok()) {
-        batch.push(located(&member, path));
+        let (start, length) = member.file_range();
+        batch.push(Member { name: member.name().into(), place: Place::Inside(start, length) });
         size += member.size().min(JOB_SIZE);
         if size >= JOB_SIZE {
             jobs.push(Job::Members(path, map.clone(), std::mem::take(&mut batch)));
@@ -134,16 +158,25 @@ fn jobs_of<'a>(path: &'a Path, options: &Options) -> Vec<Job<'a>> {
     jobs
 }
 
-fn located(member: &ArchiveMember, archive: &Path) -> Member {
-    if member.is_thin() {
-        Member { name: thin_path(member.name(), archive), place: None }
-    } else {
-        Member { name: member.name().into(), place: Some(member.file_range()) }
-    }
+fn thin_members(path: &Path, data: &[u8]) -> Result<VecDeque<Member>, Unreadable> {
+    let store = Store::default();
+    let archive = Archive::parse(data, path, &store)?;
+    let member = |offset| {
+        let fetched = |_| Place::Fetched(archive.member_data(offset).map(Vec::from));
+        Member {
+            name: shown_name(&archive, offset, path),
+            place: archive.holder(offset).map_or(Place::Outside, fetched),
+        }
+    };
+    Ok(archive.members()?.into_iter().map(member).collect())
 }
 
-fn thin_path(name: &[u8], archive: &Path) -> Vec<u8> {
-    archive.with_file_name(as_path(name)).into_os_string().into_encoded_bytes()
+/// A member that is a file of its own is shown by its path from the current folder.
+fn shown_name(archive: &Archive, offset: MemberOffset, path: &Path) -> Vec<u8> {
+    match archive.pointer(offset).filter(|pointer| pointer.member.is_none()) {
+        Some(pointer) => pointer.path(path).into_os_string().into_encoded_bytes(),
+        None => archive.member_name(offset).into(),
+    }
 }
 
 fn archive_heading(path: &Path, data: &[u8], options: &Options) -> Page {
@@ -151,18 +184,17 @@ fn archive_heading(path: &Path, data: &[u8], options: &Options) -> Page {
     if options.format == Format::Bsd && options.has_many_files {
         page.put(&[b"\n", path.as_os_str().as_bytes(), b":\n"]);
     }
+    let store = Store::default();
     if options.shows_index
         && options.format != Format::Json
-        && let Ok(archive) = Archive::parse(data)
+        && let Ok(archive) = Archive::parse(data, path, &store)
         && let Some(index) = archive.index.as_ref().filter(|index| !index.is_empty())
     {
         page.put(&[b"\nArchive index:\n"]);
         let mut namer = columns::Namer::new(options);
         for entry in index {
             namer.write(entry.symbol, &mut page.text);
-            let name = archive.member_name(entry.member);
-            let path = data.starts_with(b"!<thin>").then(|| thin_path(name, path));
-            page.put(&[b" in ", path.as_deref().unwrap_or(name), b"\n"]);
+            page.put(&[b" in ", &shown_name(&archive, entry.member, path), b"\n"]);
         }
     }
     page
@@ -179,12 +211,16 @@ fn run(job: Job, options: &Options) -> Page {
         Job::Members(path, map, members) => {
             for Member { name, place } in &members {
                 let subject = Subject { file: path.as_os_str().as_bytes(), member: Some(name) };
-                let thin = place.is_none().then(|| store::map(as_path(name)));
-                let data = match (place, &thin) {
-                    (_, Some(thin)) => thin.as_deref().map_err(|error| format!("cannot be opened: {error}")),
-                    (place, None) => place
-                        .and_then(|(start, size)| map.get(start as usize..)?.get(..size as usize))
+                let outside;
+                let data = match place {
+                    Place::Inside(start, size) => (map.get(*start as usize..))
+                        .and_then(|rest| rest.get(..*size as usize))
                         .ok_or_else(|| "the archive ends before this member does".into()),
+                    Place::Outside => {
+                        outside = store::map(as_path(name));
+                        outside.as_deref().map_err(|error| format!("cannot be opened: {error}"))
+                    }
+                    Place::Fetched(data) => data.as_deref().map_err(Unreadable::to_string),
                 };
                 match data {
                     Ok(data) => list_one(subject, data, options, &mut namer, &mut page),
