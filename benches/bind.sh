@@ -22,7 +22,7 @@ for compiler; do
     echo "== $compiler"
     mkdir "$compiler"
     # The peer goes into the same library, so that both are called in the same way.
-    (cd "$compiler" && "$compiler" -O2 -fPIC -c "$programs/kernels.f90" "$programs/peer.f90")
+    (cd "$compiler" && "$compiler" -O2 -fPIC -w -c "$programs/kernels.f90" "$programs/peer.f90")
     "$linklens" bind --name bench -o "$compiler" --build "$programs"/{kernels,plain}.f90 "$compiler/peer.o" -- "$compiler" -O2 >/dev/null
     link=(-O2 -I"$compiler" -L"$compiler" -lbench "-Wl,-rpath,$work/$compiler")
     cc "$programs/calls.c" "${link[@]}" -o calls

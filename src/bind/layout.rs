@@ -40,10 +40,11 @@ pub fn filled(lines: &[String], width: usize) -> Vec<String> {
     all
 }
 
-/// Line comments, each after `start`.
-pub fn comment(start: &str, lines: &[String]) -> String {
-    filled(lines, WIDTH - start.len())
-        .iter()
-        .map(|line| format!("{start}{line}").trim_end().to_owned() + "\n")
-        .collect()
+/// For a comment of C or C++, where a backslash or its trigraph would join a line to the next.
+pub fn filled_for_c(lines: &[String], width: usize) -> Vec<String> {
+    let guarded = |line: String| match line.trim_end() {
+        end if end.ends_with('\\') || end.ends_with("??/") => format!("{end} ~"),
+        end => end.to_owned(),
+    };
+    filled(lines, width).into_iter().map(guarded).collect()
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::plan::{Plan, Routine};
+use super::plan::{Plan, Routine, is_by_choice};
 use super::{c, python};
 use crate::text::{by_count, listed};
 
@@ -72,7 +72,7 @@ fn bound<'a>(plan: &Plan, routine: &'a Routine) -> Result<Bound<'a>, Skipped<'a>
 fn report(plan: &Plan) -> Report<'_> {
     let (bound_, skipped, types, data, skipped_data) = Default::default();
     let mut report = Report { schema: 1, bound: bound_, skipped, types, data, skipped_data };
-    for routine in plan.routines.iter().filter(|routine| routine.is_procedure()) {
+    for routine in plan.routines.iter().filter(|routine| routine.is_procedure() && !routine.is_array_form) {
         match bound(plan, routine) {
             Ok(bound) => report.bound.push(bound),
             Err(skipped) => report.skipped.push(skipped),
@@ -137,8 +137,7 @@ pub fn summary(plan: &Plan, folder: &Path, files: &[&str]) -> String {
     ];
     let mut text = format!("Bound {}.\n", listed(counts.into_iter().flatten(), 3));
     let skipped = report.skipped.iter().chain(&report.skipped_data);
-    let unasked: Vec<&Skipped> =
-        skipped.filter(|it| !it.reason.contains("--only ") && !it.reason.starts_with("--skip ")).collect();
+    let unasked: Vec<&Skipped> = skipped.filter(|it| !is_by_choice(it.reason)).collect();
     text.extend(unasked.iter().take(MOST_SHOWN).map(|it| format!("  not {}: {}\n", it.fortran, it.reason)));
     if unasked.len() > MOST_SHOWN {
         text += &format!("  and {} more, in {}.json\n", unasked.len() - MOST_SHOWN, plan.name);

@@ -69,7 +69,7 @@ pub trait Dialect {
             Type::CFunctionPointer => "type(c_funptr)".into(),
             Type::Assumed => "type(*)".into(),
             Type::Unlimited => "class(*)".into(),
-            Type::Procedure(_) => "external".into(),
+            Type::Procedure(it) => if it.is_implicit { "external" } else { "procedure" }.into(),
             Type::Label | Type::Other(_) | Type::Unknown => self.unknown(),
         }
     }
@@ -140,13 +140,19 @@ pub fn title(routine: &Routine) -> String {
     match (&routine.action, &routine.declared.result) {
         (Action::Get(_), _) => format!("Gives {}.", routine.fortran),
         (Action::Set(_), _) => format!("Sets {}.", routine.fortran),
+        _ if routine.is_array_form => format!("Applies {} to each element of arrays of one size.", routine.fortran),
         (_, Some(_)) => format!("The function {}.", routine.fortran),
         _ => format!("The subroutine {}.", routine.fortran),
     }
 }
 
+/// All that is said of a routine below its title.
+pub fn notes(plan: &Plan, routine: &Routine, is_whole: bool) -> Vec<String> {
+    [Vec::from_iter(routine.comment.clone()), declarations(routine, is_whole), warnings(plan, routine)].concat()
+}
+
 /// The declarations of a routine's arguments. Unless `is_whole`, only those that say more than a prototype does.
-pub fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
+fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
     if let Action::Get(place) | Action::Set(place) = &routine.action {
         let is_plain = place.variable.shape == Shape::Scalar && !matches!(place.variable.ty, Type::Character(..));
         return Vec::from_iter((is_whole || !is_plain).then(|| declaration(&place.variable)));
@@ -156,8 +162,11 @@ pub fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
         Form::Text => it.is_optional() || it.length().is_some_and(|length| *length != Expression::Integer(1)),
         _ => true,
     };
-    let shown = routine.signature.all().skip(routine.owner.iter().len()).filter(|it| is_whole || says_more(it));
-    let mut lines: Vec<String> = shown.map(|parameter| declaration(&parameter.declared)).collect();
+    let line = |it: &Parameter| match routine.argument_comments.get(it.name()) {
+        Some(comment) => Some(format!("{}  ! {comment}", declaration(&it.declared))),
+        None => (is_whole || says_more(&it)).then(|| declaration(&it.declared)),
+    };
+    let mut lines: Vec<String> = routine.signature.all().skip(routine.owner.iter().len()).filter_map(line).collect();
     if routine.declared.arguments.iter().any(|argument| argument.ty == Type::Label) {
         lines.push("The result is the number of the alternate return taken, or 0.".into());
     }
@@ -165,7 +174,7 @@ pub fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
 }
 
 /// Each callback whose interface was worked out from its calls or is not known, and each argument that is left out.
-pub fn warnings(plan: &Plan, routine: &Routine) -> Vec<String> {
+fn warnings(plan: &Plan, routine: &Routine) -> Vec<String> {
     let guess = |it: &Parameter| match (&it.form, &it.declared.ty) {
         (Form::Callback(None), _) => Some(format!("Nothing tells what `{}` takes.", it.name())),
         (Form::Callback(Some(id)), Type::Procedure(called)) if called.is_implicit => {

@@ -132,6 +132,9 @@ fn what_cannot_be_bound_has_a_reason() {
         assert!(bound.stdout.contains("not m::takes: `x` is of the private type m::secret"), "{bound}");
         assert!(reported(&build, "lib", "skipped", "reason")["m::vague"].contains("no interface"));
         assert!(reported(&build, "lib", "bound", "limit")["m::may_take"].starts_with("`x` is always absent"));
+        bind(&build, &format!("--name lib --build m.f90 -- {compiler}"));
+        let asked = build.shell(&format!("{PYTHON} -c 'import lib; lib.m.takes'"));
+        assert!(asked.stderr.contains("AttributeError: m.takes is not bound: `x` is of the private type"), "{asked}");
     }
 }
 

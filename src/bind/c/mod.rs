@@ -99,7 +99,7 @@ fn include_descriptors(plan: &Plan) -> String {
 }
 
 fn comment(lines: &[String]) -> String {
-    let lines = layout::filled(lines, layout::WIDTH - 6);
+    let lines = layout::filled_for_c(lines, layout::WIDTH - 6);
     if lines.is_empty() {
         String::new()
     } else {
@@ -126,8 +126,7 @@ fn prototype(types: &Types, start: &str, name: &str, signature: &Signature, end:
 fn function(types: &Types, routine: &Routine) -> String {
     let plan = types.plan;
     let mut text = String::new();
-    let notes =
-        [vec![spell::title(routine)], spell::declarations(routine, false), spell::warnings(plan, routine)].concat();
+    let notes = [vec![spell::title(routine)], spell::notes(plan, routine, false)].concat();
     if let (true, Some(c_name), Some(label)) = (has_own_prototype(plan, routine), &routine.own_c_name, &routine.target)
     {
         let own = |variable| own_type(types, variable);
@@ -211,7 +210,8 @@ fn lifecycle(plan: &Plan, class: &Class) -> String {
     let extends =
         class.base.map(|base| format!(", which extends {}", plan.classes[base].fortran())).unwrap_or_default();
     let kind = if class.is_abstract { "abstract type" } else { "type" };
-    let mut text = format!("\n{}", comment(&[format!("The {kind} {}{extends}.", class.fortran())]));
+    let title = format!("The {kind} {}{extends}.", class.fortran());
+    let mut text = format!("\n{}", comment(&Vec::from_iter([title].into_iter().chain(class.comment.clone()))));
     text.extend(names.create.iter().map(|create| format!("{ty} *{create}(void);\n")));
     text += &format!("{ty} *{}(const {ty} *self);\nvoid {}({ty} *self);\n", names.copy, names.destroy);
     if let Some(cast) = &names.cast {

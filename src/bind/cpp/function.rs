@@ -198,8 +198,7 @@ impl Writer<'_> {
         let required = signature.parameters.iter().rposition(|it| !it.is_optional()).map_or(0, |at| at + 1);
         let parameter =
             |at: usize| (passed[at].ty.clone(), frame.names[at].clone(), (at >= required).then_some(passed[at].absent));
-        let notes =
-            [vec![spell::title(routine)], spell::declarations(routine, false), spell::warnings(self.plan, routine)];
+        let notes = [vec![spell::title(routine)], spell::notes(self.plan, routine, false)];
         let is_const = role == Role::Method && signature.at(0).is_in();
         Function {
             role,
@@ -420,7 +419,7 @@ impl Function {
     /// Inside its class.
     pub fn declaration(&self, name: &str) -> String {
         let start = if self.role == Role::Constructor { "explicit " } else { "" };
-        format!("\n{}{}", layout::comment("    /// ", &self.notes), self.head("    ", start, name, true, ";"))
+        format!("\n{}{}", super::comment("    ", &self.notes), self.head("    ", start, name, true, ";"))
     }
 
     pub fn member_definition(&self, class: &str, name: &str) -> String {
@@ -429,11 +428,6 @@ impl Function {
     }
 
     pub fn definition(&self, name: &str) -> String {
-        format!(
-            "\n{}{}{}",
-            layout::comment("/// ", &self.notes),
-            self.head("", "inline ", name, true, ""),
-            self.block()
-        )
+        format!("\n{}{}{}", super::comment("", &self.notes), self.head("", "inline ", name, true, ""), self.block())
     }
 }

@@ -6,7 +6,7 @@ mod function;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::c::{self, types::Types};
-use super::layout::WRITTEN_BY;
+use super::layout::{self, WRITTEN_BY};
 use super::names::Namer;
 use super::plan::{CALLBACK_SLOTS, Datum, Form, Member, Members, Plan};
 use crate::fortran_mod::Constant;
@@ -56,6 +56,11 @@ fn named(plan: &Plan, members: &Members, namer: &mut Namer) -> Vec<Named> {
         Some(Named { name, setter, member: plan.live_member(member)? })
     });
     all.collect()
+}
+
+fn comment(indent: &str, lines: &[String]) -> String {
+    let lines = layout::filled_for_c(lines, layout::WIDTH - indent.len() - 4);
+    lines.iter().map(|line| format!("{indent}/// {line}\n")).collect()
 }
 
 /// Text that stands in namespaces, each opened only when the one before was another.
@@ -201,7 +206,8 @@ impl Writer<'_> {
             }
         };
         let how = if class.base.is_some() { " how" } else { "" };
-        let mut text = format!("\n/// The type {}.\nclass {name} : public {base} {{\npublic:\n", class.fortran());
+        let notes = Vec::from_iter([format!("The type {}.", class.fortran())].into_iter().chain(class.comment.clone()));
+        let mut text = format!("\n{}class {name} : public {base} {{\npublic:\n", comment("", &notes));
         if !constructors.iter().any(Function::takes_nothing) {
             let handle = class.functions.create.as_ref().map_or("nullptr".into(), |create| format!("::{create}()"));
             text += &format!("    {name}() : {name}(linklens::adopt, {handle}, true) {{}}\n");

@@ -1,6 +1,7 @@
 //! Learns what a library offers, from its sources or its module files.
 
 mod calls;
+mod comments;
 mod externals;
 mod locals;
 mod source;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 use super::Workshop;
 use crate::fortran_mod::{Common, Entity, Id, Module, Procedure};
 use crate::text::listed;
+use comments::Comments;
 use locals::Locals;
 pub use source::is_source;
 use source::{Source, refused};
@@ -39,6 +41,7 @@ pub struct Library {
     pub unread: Vec<(String, String)>,
     /// Every binding label in the sources.
     pub labels: Vec<String>,
+    pub comments: Comments,
     /// The sources that make up the library, in an order in which they compile.
     pub sources: Vec<PathBuf>,
     /// With `--build`, their objects.
@@ -55,6 +58,7 @@ pub fn read(
     let sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
     let (programs, mut sources): (Vec<_>, Vec<_>) = sources.into_iter().partition(Source::is_only_program);
     leave_out_repeats(&mut sources, warnings);
+    sources.iter_mut().for_each(|source| library.comments.absorb(std::mem::take(&mut source.comments)));
     library.labels = sources.iter().flat_map(|source| source.labels.iter().cloned()).collect();
     let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
     for wave in waves(&sources)? {
@@ -238,6 +242,7 @@ pub fn scan_source(text: &[u8]) {
     let procedure = &Procedure { arguments: vec![dummy], ..Procedure::default() };
     for form in [statements::Form::Free, statements::Form::Fixed(72)] {
         let outline = units::outline(statements::cut(&lines, form));
+        Comments::read(&outline.declarations, &lines, form);
         outline.bodies.iter().for_each(|body| drop(body.commons()));
         calls::infer(&[calls::Caller {
             procedure,

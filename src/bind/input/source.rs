@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
 use regex::bytes::Regex;
 
+use super::comments::Comments;
 use super::statements::{self, Form};
 use super::units::{self, Kind, Outline, Unit};
 use crate::bind::Workshop;
@@ -28,6 +29,7 @@ pub struct Source {
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
     pub labels: Vec<String>,
+    pub comments: Comments,
 }
 
 impl Source {
@@ -54,11 +56,12 @@ impl Source {
         let mut lines = Vec::new();
         include(&text, form, &folders.concat(), 0, &mut lines).with_context(|| path.display().to_string())?;
         let outline = units::outline(statements::cut(&lines, form));
+        let comments = Comments::read(&outline.declarations, &lines, form);
         let labels = labels(&lines.join(&b' '));
         if !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
             lines = Vec::new();
         }
-        Ok(Self { path: path.to_owned(), form, lines, outline, labels })
+        Ok(Self { path: path.to_owned(), form, lines, outline, labels, comments })
     }
 
     pub fn is_free(&self) -> bool {

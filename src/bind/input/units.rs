@@ -34,8 +34,19 @@ pub struct Body {
     pub is_in_program: bool,
 }
 
+/// A statement that declares what a caller may see.
+#[derive(Debug)]
+pub struct Declaration {
+    pub module: String,
+    /// The procedure or the type that it stands in, if any.
+    pub scope: String,
+    pub names: Vec<String>,
+    pub lines: Range<usize>,
+}
+
 #[derive(Debug, Default)]
 pub struct Outline {
+    pub declarations: Vec<Declaration>,
     pub units: Vec<Unit>,
     pub bodies: Vec<Body>,
     /// The modules and submodules that must be compiled first.
@@ -48,6 +59,16 @@ struct Open {
     body: Option<usize>,
     after_contains: bool,
     interfaces: usize,
+    /// As in a `Declaration`. `None` where no caller can see.
+    scope: Option<String>,
+}
+
+impl Outline {
+    fn declare(&mut self, scope: &str, names: Vec<String>, lines: Range<usize>) {
+        let unit = self.units.last().filter(|unit| unit.kind != Kind::Procedure);
+        let module = unit.map_or("", |unit| leading_name(&unit.name).0).to_owned();
+        self.declarations.push(Declaration { module, scope: scope.to_owned(), names, lines });
+    }
 }
 
 pub fn outline(statements: Vec<Statement>) -> Outline {
@@ -59,9 +80,23 @@ pub fn outline(statements: Vec<Statement>) -> Outline {
             let module = if matches!(kind, Kind::Module | Kind::Submodule) { leading_name(&name).0 } else { "" };
             let (module, is_in_program) = (module.to_owned(), kind == Kind::Program);
             outline.bodies.push(Body { module, name: name.clone(), is_in_program, ..Body::default() });
-            outline.units.push(Unit { kind, name, lines });
+            let scope = match kind {
+                Kind::Module | Kind::Submodule => Some(String::new()),
+                Kind::Procedure => Some(name.clone()),
+                Kind::BlockData | Kind::Program => None,
+            };
+            outline.units.push(Unit { kind, name: name.clone(), lines: lines.clone() });
+            if kind == Kind::Procedure {
+                outline.declare("", vec![name], lines);
+            }
             if !ends(&text, kind) {
-                open.push(Open { kind, body: Some(outline.bodies.len() - 1), after_contains: false, interfaces: 0 });
+                open.push(Open {
+                    kind,
+                    body: Some(outline.bodies.len() - 1),
+                    after_contains: false,
+                    interfaces: 0,
+                    scope,
+                });
             }
             continue;
         };
@@ -78,24 +113,48 @@ pub fn outline(statements: Vec<Statement>) -> Outline {
                 outline.bodies.push(Body { module, name: name.to_owned(), host, is_in_program, ..Body::default() });
                 outline.bodies.len() - 1
             });
-            open.push(Open { kind: Kind::Procedure, body, after_contains: false, interfaces: 0 });
+            let scope = (inner.scope.as_deref() == Some("")).then(|| name.to_owned());
+            scope.iter().for_each(|name| outline.declare("", vec![name.clone()], lines.clone()));
+            open.push(Open { kind: Kind::Procedure, body, after_contains: false, interfaces: 0, scope });
         } else if ends(&text, inner.kind) {
             open.pop();
         } else if text == "contains" {
             inner.after_contains = true;
         } else if is_keyword(&text, "endtype") {
             inner.after_contains = false;
+            inner.scope.iter_mut().filter(|_| inner.kind == Kind::Module).for_each(String::clear);
         } else if is_keyword(&text, "interface") || text == "abstractinterface" {
             inner.interfaces += 1;
         } else if is_keyword(&text, "endinterface") {
             inner.interfaces = inner.interfaces.saturating_sub(1);
         } else if let Some(module) = used_module(&text) {
             outline.needs.insert(module);
-        } else if let Some(body) = inner.body {
-            outline.bodies[body].statements.push(text);
+        } else {
+            let defined = defined_type(&text);
+            let names = defined.map_or_else(|| declared_names(&text), |name| vec![name.to_owned()]);
+            if let Some(scope) = inner.scope.as_mut().filter(|_| !names.is_empty()) {
+                outline.declare(scope, names, lines);
+                defined.iter().filter(|_| inner.kind == Kind::Module).for_each(|name| *scope = name.to_string());
+            }
+            if let Some(body) = inner.body {
+                outline.bodies[body].statements.push(text);
+            }
         }
     }
     outline
+}
+
+/// The name in a statement that begins a type's definition.
+fn defined_type(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("type").filter(|rest| !rest.starts_with('('))?;
+    let (name, rest) = leading_name(rest.split_once("::").map_or(rest, |(_, name)| name));
+    (!name.is_empty() && rest.is_empty()).then_some(name)
+}
+
+fn declared_names(text: &str) -> Vec<String> {
+    let is_access = ["public", "private", "import"].iter().any(|word| text.starts_with(word));
+    let list = text.split_once("::").filter(|_| !is_access).map_or("", |(_, list)| list);
+    split_outside(list, ",").into_iter().map(|item| leading_name(item).0.to_owned()).collect()
 }
 
 /// The keyword, perhaps with a name or an operator after it, and so not an assignment.

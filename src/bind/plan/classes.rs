@@ -46,6 +46,7 @@ impl<'a> Gatherer<'a> {
         self.add_member(&import.module, &import.name, Member::Class(class));
         self.plan.classes.push(Class {
             c_name: format!("{}_{}", import.module, import.name),
+            comment: self.library.comments.on(&id.module, "", &id.name),
             assignment: self.defined_assignment(id),
             import,
             base,
@@ -161,6 +162,8 @@ impl<'a> Gatherer<'a> {
         let callee = Callee::Binding { is_generic: name != binding.name, name, passed: passed.unwrap_or(0) };
         let module = self.plan.classes[class].import.module.clone();
         let routine = self.add_routine(&module, Some(class), &binding.name, callee, declared.into(), None);
+        let comment = &mut self.plan.routines[routine].comment;
+        *comment = comment.take().or(self.library.comments.on(&id.module, &id.name, &binding.name));
         self.plan.classes[class].members.push((binding.name.clone(), Member::Routine(routine)));
         routine
     }

@@ -120,6 +120,7 @@ impl Gatherer<'_> {
         } else {
             signature.parameters.extend(value);
         }
+        let (module, scope) = owner.map_or((&datum.module, ""), |(_, id)| (&id.module, &id.name));
         self.plan.routines.push(Routine {
             fortran: datum.fortran.clone(),
             module: datum.module.clone(),
@@ -131,6 +132,10 @@ impl Gatherer<'_> {
             action,
             declared: Arc::default(),
             signature,
+            comment: self.library.comments.on(module, scope, &datum.variable.name),
+            argument_comments: BTreeMap::new(),
+            array_form: None,
+            is_array_form: false,
             withdrawn,
         });
         self.plan.routines.len() - 1

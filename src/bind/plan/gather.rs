@@ -79,6 +79,7 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
     gatherer.add_externals();
     gatherer.add_members_of_classes();
     gatherer.add_commons();
+    gatherer.add_array_forms();
     let mut plan = gatherer.plan;
     plan.settle_names(library);
     plan
@@ -288,7 +289,11 @@ impl Gatherer<'_> {
             }
         }
         let (module, action) = (module.to_owned(), Action::Call(callee));
+        let (comments, Id { module: home, name }) = (&self.library.comments, &declared.id);
+        let commented = |it: &Variable| Some((it.name.clone(), comments.on(home, name, &it.name)?));
         self.plan.routines.push(Routine {
+            comment: comments.on(home, "", name),
+            argument_comments: declared.arguments.iter().filter_map(commented).collect(),
             fortran,
             module,
             owner,
@@ -299,6 +304,8 @@ impl Gatherer<'_> {
             action,
             declared,
             signature,
+            array_form: None,
+            is_array_form: false,
             withdrawn,
         });
         self.plan.routines.len() - 1

@@ -3,6 +3,7 @@
 mod classes;
 mod crossing;
 mod data;
+mod elementals;
 mod gather;
 mod naming;
 mod select;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use data::layout;
 pub use gather::make;
+pub use select::is_by_choice;
 pub use signature::*;
 pub use target::Target;
 
@@ -91,6 +93,12 @@ pub struct Routine {
     /// The object of a type-bound procedure comes first.
     pub declared: Arc<Procedure>,
     pub signature: Signature,
+    /// What the source says of it, and of its arguments by name.
+    pub comment: Option<String>,
+    pub argument_comments: BTreeMap<String, String>,
+    /// For an elemental procedure, the routine that applies it to arrays.
+    pub array_form: Option<usize>,
+    pub is_array_form: bool,
     pub withdrawn: Option<String>,
 }
 
@@ -130,6 +138,7 @@ pub struct Place {
 pub struct Class {
     pub import: Import,
     pub c_name: String,
+    pub comment: Option<String>,
     pub functions: ClassFunctions,
     pub base: Option<usize>,
     /// The topmost base, or itself.
@@ -277,6 +286,18 @@ impl Plan {
         is_live.then(|| member.clone())
     }
 
+    /// Why nothing is left of a member.
+    pub fn why_not_member(&self, member: &Member) -> Option<&str> {
+        match member {
+            _ if self.live_member(member).is_some() => None,
+            Member::Routine(id) => self.routines[*id].withdrawn.as_deref(),
+            Member::Generic(ids) => self.routines[*ids.first()?].withdrawn.as_deref(),
+            Member::Class(id) => self.classes[*id].withdrawn.as_deref(),
+            Member::Datum(id) => self.why_not(&self.data[*id]),
+            Member::Singleton(_) => None,
+        }
+    }
+
     /// Why a datum can be neither read nor set.
     pub fn why_not<'a>(&'a self, datum: &'a Datum) -> Option<&'a str> {
         let mut accessors = datum.getter.into_iter().chain(datum.setter);
@@ -316,6 +337,10 @@ impl Plan {
         for id in 0..self.routines.len() {
             let reason = self.classes_of(&self.routines[id]).into_iter().find_map(|class| lost(&self.classes[class]));
             self.routines[id].withdrawn = self.routines[id].withdrawn.take().or(reason);
+            if let Routine { array_form: Some(form), withdrawn: Some(reason), .. } = &self.routines[id] {
+                let (form, reason) = (*form, reason.clone());
+                self.routines[form].withdrawn = Some(reason);
+            }
         }
     }
 }

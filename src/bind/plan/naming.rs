@@ -54,10 +54,12 @@ impl Plan {
             };
         }
         for turn in [(true, false), (true, true), (false, false), (false, true)] {
-            let is_due = |it: &&mut Routine| !is_own(it) && (it.is_procedure(), it.owner.is_some()) == turn;
+            let is_due =
+                |it: &&mut Routine| !is_own(it) && !it.is_array_form && (it.is_procedure(), it.owner.is_some()) == turn;
             settle(&mut namer, self.routines.iter_mut().filter(is_due).map(|routine| &mut routine.c_name).collect());
         }
         settle(&mut namer, self.data.iter_mut().filter_map(|datum| Some(&mut datum.constant.as_mut()?.0)).collect());
         settle(&mut namer, self.callbacks.iter_mut().map(|callback| &mut callback.c_name).collect());
+        settle(&mut namer, self.routines.iter_mut().filter(|it| it.is_array_form).map(|it| &mut it.c_name).collect());
     }
 }

@@ -14,6 +14,11 @@ fn pattern(text: &str) -> Result<Regex> {
     RegexBuilder::new(&format!("^{pattern}$")).case_insensitive(true).build().context("a pattern is too long")
 }
 
+/// Whether something is left out, for this reason, because the user wished it.
+pub fn is_by_choice(reason: &str) -> bool {
+    reason.contains("--only ") || reason.starts_with("--skip ")
+}
+
 /// All that selects `geo::circle%area`: itself, `geo::circle`, `geo`, `circle%area`, `circle` and `area`.
 fn spellings(fortran: &str) -> Vec<String> {
     let (module, name) = fortran.split_once("::").unwrap_or((fortran, fortran));
@@ -41,6 +46,9 @@ impl Plan {
                 };
                 ids.iter().for_each(|&id| all[id].extend(spellings(&format!("{prefix}{name}"))));
             }
+        }
+        for (id, routine) in self.routines.iter().enumerate() {
+            routine.array_form.into_iter().for_each(|form| all[form] = all[id].clone());
         }
         all
     }

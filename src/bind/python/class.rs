@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Writer, docstring, named};
+use super::{Writer, docstring, named, unbound};
 use crate::bind::layout;
 use crate::bind::names::Namer;
 use crate::bind::plan::{Form, Member, Operator};
@@ -39,7 +39,7 @@ impl Writer<'_> {
         let base = class.base.map_or("_Object", |base| &self.classes[&base]);
         let head = [base.to_owned(), format!("name=\"{public_name}\""), format!("symbols=[{symbols}]")];
         let mut text = layout::call("", &format!("class {}(", self.classes[&id]), &head, "):");
-        text += &docstring("    ", &format!("The type {}.", class.fortran()), &[]);
+        text += &docstring("    ", &format!("The type {}.", class.fortran()), class.comment.as_slice());
         text += "\n    __slots__ = ()\n";
         text.extend(class.is_struct().then_some("    _is_struct = True\n"));
         let lineage: Vec<usize> = plan.lineage(id).collect();
@@ -56,6 +56,7 @@ impl Writer<'_> {
                 if settable.len() == 1 { ",)" } else { ")" },
             );
         }
+        text += &unbound(plan, &class.members);
 
         let mut parts = Vec::new();
         let makes = |id_of: &usize| {

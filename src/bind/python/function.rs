@@ -42,7 +42,7 @@ impl Writer<'_> {
         let (table, open, close) = match signature.returned().map(|result| &result.form) {
             Some(Form::Value(element)) => {
                 let kind = kind(*element).unwrap_or_default();
-                let is_plain = matches!(element, Element::Integer(_) | Element::Real(_) | Element::Pointer);
+                let is_plain = matches!(element, Element::Integer(_) | Element::Real(..=8) | Element::Pointer);
                 (
                     format!("{kind}.functions"),
                     if is_plain { String::new() } else { format!("{kind}.read(") },
@@ -101,7 +101,7 @@ impl Writer<'_> {
         }
         lines.extend(value.map(|value| format!("return {value}")));
 
-        let mut notes = [spell::declarations(routine, true), spell::warnings(self.plan, routine)].concat();
+        let mut notes = spell::notes(self.plan, routine, true);
         notes.extend(signature.parameters.iter().filter_map(|it| match it.form {
             Form::Callback(Some(id)) => Some(format!("{} is called as {}.", it.name(), self.callback_usage(id))),
             _ => None,
@@ -114,7 +114,7 @@ impl Writer<'_> {
         }
         format!(
             "{}{}{}{}",
-            if routine.declared.is_elemental { format!("{indent}@_elemental\n") } else { String::new() },
+            if routine.declared.is_elemental { self.elemental(&frame, &passings, indent) } else { String::new() },
             layout::call(
                 indent,
                 &format!("def {name}("),
@@ -124,6 +124,25 @@ impl Writer<'_> {
             docstring(&inner, &spell::title(routine), &notes),
             lines.iter().map(|line| format!("{inner}{line}\n")).collect::<String>()
         )
+    }
+
+    /// The decorator that lets an elemental procedure take arrays.
+    fn elemental(&self, frame: &Frame, passings: &[Passing], indent: &str) -> String {
+        let count = frame.signature.parameters.len();
+        let name = |at: usize| format!("\"{}\"", if at == count { "" } else { &frame.names[at] });
+        let kinds = frame.signature.all().enumerate().filter_map(|(at, it)| {
+            let is_flag = passings[at].standing == Standing::Keyword;
+            let element = Element::of(&it.declared.ty).filter(|it| *it != Element::Text && !is_flag)?;
+            Some(format!("{}: {}", name(at), kind(element)?))
+        });
+        let result = frame.signature.result.iter().map(|_| count);
+        let returned = result.chain((0..count).filter(|&at| passings[at].returned.is_some())).map(name);
+        let arguments = [
+            self.usable(frame.routine.array_form).map_or("None".into(), |id| self.functions[&id].clone()),
+            format!("{{{}}}", kinds.collect::<Vec<_>>().join(", ")),
+            format!("[{}]", returned.collect::<Vec<_>>().join(", ")),
+        ];
+        layout::call(indent, "@_Elemental(", &arguments, ")")
     }
 
     fn parameters(&self, frame: &Frame, passings: &[Passing]) -> Vec<String> {

@@ -75,7 +75,7 @@ impl Writer<'_> {
     pub(super) fn specifics_notes(&self, ids: &[usize]) -> Vec<String> {
         let notes = ids.iter().map(|id| &self.plan.routines[*id]).flat_map(|routine| {
             let lines = why_not(self.plan, routine)
-                .map_or_else(|| spell::declarations(routine, true), |it| vec![format!("Not in Python: {it}.")]);
+                .map_or_else(|| spell::notes(self.plan, routine, true), |it| vec![format!("Not in Python: {it}.")]);
             [routine.fortran.clone()].into_iter().chain(lines.into_iter().map(|line| format!("    {line}")))
         });
         notes.collect()

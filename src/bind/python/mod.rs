@@ -17,12 +17,13 @@ use crate::fortran_mod::{Constant, Vendor};
 pub use kinds::why_not;
 
 /// What every module starts with. `SETTINGS` stands for what depends on the library.
-const RUNTIME: [&str; 8] = [
+const RUNTIME: [&str; 9] = [
     include_str!("runtime/loading.py.in"),
     include_str!("runtime/scalars.py.in"),
     include_str!("runtime/strings.py.in"),
     include_str!("runtime/arrays.py.in"),
     include_str!("runtime/objects.py.in"),
+    include_str!("runtime/elementals.py.in"),
     include_str!("runtime/generics.py.in"),
     include_str!("runtime/callbacks.py.in"),
     include_str!("runtime/modules.py.in"),
@@ -48,11 +49,25 @@ fn named(plan: &Plan, members: &Members, namer: &mut Namer) -> Vec<(String, Memb
     names.into_iter().zip(members).filter_map(|(name, (_, member))| Some((name, plan.live_member(member)?))).collect()
 }
 
+/// A table from which asking for what is not bound gets the reason.
+fn unbound(plan: &Plan, members: &Members) -> String {
+    let entry = |(name, member): &(String, Member)| {
+        let reason = plan.why_not_member(member).filter(|reason| !plan::is_by_choice(reason))?;
+        Some(format!("        \"{name}\": {},\n", string(reason.as_bytes())))
+    };
+    let entries: BTreeMap<&String, String> = members.iter().filter_map(|it| Some((&it.0, entry(it)?))).collect();
+    let entries: String = entries.into_values().collect();
+    if entries.is_empty() { entries } else { format!("    _unbound: _ClassVar[_Any] = {{\n{entries}    }}\n") }
+}
+
 fn docstring(indent: &str, title: &str, lines: &[String]) -> String {
     if lines.is_empty() {
         return format!("{indent}\"\"\"{title}\"\"\"\n");
     }
-    format!("{indent}\"\"\"{title}\n\n{}{indent}\"\"\"\n", layout::comment(indent, lines))
+    let escaped =
+        |line: &String| format!("{indent}{}\n", line.trim_end().replace('\\', "\\\\").replace("\"\"", "\"\\\""));
+    let body: String = layout::filled(lines, layout::WIDTH - indent.len()).iter().map(escaped).collect();
+    format!("{indent}\"\"\"{title}\n\n{body}{indent}\"\"\"\n")
 }
 
 fn string(bytes: &[u8]) -> String {
@@ -113,11 +128,14 @@ pub fn write(plan: &Plan) -> String {
         parts.push(writer.class(id, &format!("{}.{name}", modules[module])));
     }
     parts.extend(writer.callbacks.keys().map(|id| writer.callback(*id)));
-    for (id, routine) in plan.live_routines().filter(|(_, routine)| routine.owner.is_none()) {
+    let mut free: Vec<_> = plan.live_routines().filter(|(_, routine)| routine.owner.is_none()).collect();
+    free.sort_by_key(|(_, routine)| !routine.is_array_form);
+    for (id, routine) in free {
         parts.push(writer.function(routine, &writer.functions[&id], ""));
     }
     for (module, members) in namespaces.iter().filter(|(_, members)| !members.is_empty()) {
-        let lines = writer.attributes(&format!("{module}::"), members, &mut parts);
+        let lines =
+            writer.attributes(&format!("{module}::"), members, &mut parts) + &unbound(plan, &plan.namespaces[*module]);
         let name = publish(&mut writer, &modules[module]);
         parts.push(format!("class {name}(metaclass=_Module):\n    \"\"\"The module {module}.\"\"\"\n\n{lines}"));
     }

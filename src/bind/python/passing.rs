@@ -164,7 +164,7 @@ impl Writer<'_> {
         match &parameter.form {
             Form::Value(_) => taken(format!("{kind}.value({quoted})"), local.clone()),
             Form::Reference(element) => {
-                let is_plain = matches!(element, Element::Integer(_) | Element::Real(_)) && !is_optional;
+                let is_plain = matches!(element, Element::Integer(_) | Element::Real(..=8)) && !is_optional;
                 let value = if is_plain { format!("{local}.value") } else { format!("{kind}.read({local})") };
                 match parameter.intent {
                     Intent::Out => made(format!("{kind}.ctype()"), reference, value),

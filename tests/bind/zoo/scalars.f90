@@ -46,6 +46,28 @@ contains
     cube = x**3
   end function
 
+  elemental subroutine carry(digit, base, over)
+    integer(2), intent(inout) :: digit
+    integer, value :: base
+    logical, intent(out) :: over
+    over = digit >= base
+    digit = mod(digit, int(base, 2))
+  end subroutine
+
+  elemental subroutine bump(x, by)
+    real, intent(inout) :: x
+    real, intent(in), optional :: by
+    x = x + 1
+    if (present(by)) x = x*by
+  end subroutine
+
+  function third(x)
+    use, intrinsic :: iso_c_binding, only: c_long_double
+    real(c_long_double), intent(in) :: x
+    real(c_long_double) :: third
+    third = x/3
+  end function
+
   complex function turned(z)
     complex, intent(in) :: z
     turned = z*(0, 1)

@@ -1,8 +1,9 @@
 module strings
   implicit none
 contains
+  !> Says """hello""" */ /* to Zoë \N ??/
   function greet(name)
-    character(*), intent(in) :: name
+    character(*), intent(in) :: name !! As in C:\
     character(:), allocatable :: greet
     greet = "hello "//name
   end function

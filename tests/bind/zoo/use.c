@@ -25,6 +25,11 @@ static void use_arrays(void)
     arrays_number(linklens_column_major(rows[0], 3, 2));
     assert(rows[0][2] == 31);
 
+    CFI_cdesc_t *cubes = linklens_allocatable(double, 1);
+    scalars_cube_each(linklens_vector(((double[]){2, 3}), 2), cubes);
+    assert(((double *)cubes->base_addr)[1] == 27);
+    linklens_deallocate(cubes);
+
     CFI_cdesc_t *found = linklens_allocatable(int, 1), *view = linklens_pointer(double, 1);
     arrays_squares(3, found);
     assert(found->dim[0].extent == 3 && ((int *)found->base_addr)[2] == 9);

@@ -81,6 +81,23 @@ class Scalars(unittest.TestCase):
         self.assertEqual((scalars.described(5), scalars.described("abc")), (5, -3))
         self.assertEqual(scalars.cube(np.array([[1.0, 2], [3, 4]])).tolist(), [[1, 8], [27, 64]])
 
+    def test_elementals_take_arrays(self):
+        grid = np.arange(6.0).reshape(2, 3)
+        for x in grid, grid.T, grid[:, ::2], grid[:0]:
+            self.assertEqual(scalars.cube(x).tolist(), (x**3).tolist())
+        digits = np.array([[3, 12]], np.int16)
+        same, over = scalars.carry(digits, 10)
+        self.assertEqual((same is digits, digits.tolist(), over.tolist()), (True, [[3, 2]], [[False, True]]))
+        self.assertRaises(TypeError, scalars.carry, digits, 1.5)
+        self.assertRaises(ValueError, scalars.carry, digits, [[2], [3]])
+        x = np.ones(2, np.float32)
+        self.assertIs(scalars.bump(scalars.bump(x), by=[1, 2]), x)
+        self.assertEqual((x.tolist(), scalars.bump(x[:0]).dtype), ([3, 6], np.float32))
+
+    def test_a_long_double_keeps_its_digits(self):
+        x = np.longdouble(1) / 7
+        self.assertEqual(scalars.third(x), x / 3)
+
     def test_module_data(self):
         self.assertEqual((scalars.answer, scalars.green, scalars.primes.tolist()), (42, 2, [2, 3, 5]))
         self.assertEqual(scalars.motto, 'say "*/" \\ ??/')
@@ -92,6 +109,10 @@ class Scalars(unittest.TestCase):
 
 
 class Strings(unittest.TestCase):
+    def test_comments_arrive_as_they_were_written(self):
+        self.assertIn('Says """hello""" */ /* to Zoë \\N ??/\n', strings.greet.__doc__)
+        self.assertIn("name  ! As in C:\\\n", strings.greet.__doc__)
+
     def test_in_and_out(self):
         self.assertEqual((strings.greet("wörld"), strings.greet("")), ("hello wörld", "hello "))
         self.assertEqual((strings.fixed(), strings.reversed("abc")), ("abc", "cba"))
@@ -222,6 +243,11 @@ class Corners(unittest.TestCase):
 
 
 class Others(unittest.TestCase):
+    def test_a_module_can_be_imported_from(self):
+        from zoo.strings import greet
+
+        self.assertIs(greet, strings.greet)
+
     def test_keywords_gain_an_underscore(self):
         self.assertEqual(zoo.class_.int(for_=1, lambda_=2, self=3), 123)
         self.assertEqual((zoo.class_.new().lambda_, zoo.class_.a_b(), zoo.class_a.b()), (2, 1, 2))
