@@ -4,9 +4,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
+use regex::bytes::Regex;
 
 use crate::report::BuildAdvice;
-use crate::search::library_name;
+use crate::search::{build_folder, library_name};
 use crate::toolchain::as_path;
 use crate::toolchain::command::{Arg, Command, Role};
 use crate::toolchain::driver::{self, Language};
@@ -116,7 +117,7 @@ pub fn advise(typed: &Command, fixed: &Command) -> Option<BuildAdvice> {
     let change = Change::between(typed, fixed);
     let is_cmakes = typed.args.iter().any(|arg| arg.words[0].contains_str("CMakeFiles/"));
     let (name, file, lines) = if let Some(target) = target(typed, ".dir").filter(|_| is_cmakes) {
-        ("cmake", "CMakeLists.txt", cmake(&change, &target))
+        ("cmake", "CMakeLists.txt", cmake(&change, &target, &cmakes_source(typed).unwrap_or_default()))
     } else if let Some(target) = target(typed, ".p").filter(|_| Path::new("meson-info").is_dir()) {
         ("meson", "meson.build", meson(&change, &target, &typed.program))
     } else if is_automakes() {
@@ -142,7 +143,26 @@ fn automakes_source() -> Option<Vec<u8>> {
     std::fs::read(as_path(folder).join("Makefile.am")).ok()
 }
 
-fn cmake(change: &Change, target: &str) -> Vec<Option<String>> {
+/// The text of the `CMakeLists.txt` that declares the command's target.
+fn cmakes_source(command: &Command) -> Option<Vec<u8>> {
+    let folder = command.args.iter().find_map(|arg| Some(arg.words[0].split_once_str("CMakeFiles/")?.0))?;
+    let folder = Path::new(".").join(as_path(folder)).canonicalize().ok()?;
+    let below_top = folder.strip_prefix(build_folder::top().canonicalize().ok()?).ok()?;
+    std::fs::read(build_folder::source_folder()?.join(below_top).join("CMakeLists.txt")).ok()
+}
+
+/// CMake refuses a target whose `target_link_libraries` calls are some with a keyword and some without.
+fn links_without_keyword(target: &str, description: &[u8]) -> bool {
+    let call = Regex::new(r#"(?m)^[ \t]*(?i:target_link_libraries)\s*\((?:\s|#.*)*"?([^\s")]+)"?(?:\s|#.*)+([^\s)]+)"#);
+    let call = call.expect("a valid pattern");
+    let calls: Vec<_> = call.captures_iter(description).map(|found| found.extract().1).collect();
+    let named = calls.iter().find(|[name, _]| *name == target.as_bytes());
+    // A variable may stand for any target.
+    let nearest = named.or_else(|| calls.iter().find(|[name, _]| name.contains_str("${")));
+    nearest.is_some_and(|[_, first]| !matches!(*first, b"PRIVATE" | b"PUBLIC" | b"INTERFACE"))
+}
+
+fn cmake(change: &Change, target: &str, description: &[u8]) -> Vec<Option<String>> {
     let quoted = |word: String| match word.chars().all(|c| c.is_alphanumeric() || "-_./,:=+@".contains(c)) {
         true => word,
         false => {
@@ -163,9 +183,10 @@ fn cmake(change: &Change, target: &str) -> Vec<Option<String>> {
     let is_needed =
         |arg: &&Arg| !matches!(arg.option(), Some(LinkerOption::SearchDir(it)) if as_path(it).is_relative());
     let flags: Vec<_> = change.flags.iter().copied().filter(is_needed).collect();
+    let keyword = if links_without_keyword(target, description) { "" } else { " PRIVATE" };
     vec![
         line(&change.files, in_build, |files| format!("target_sources({target} PRIVATE {files})")),
-        line(&change.libraries, item, |items| format!("target_link_libraries({target} PRIVATE {items})")),
+        line(&change.libraries, item, |items| format!("target_link_libraries({target}{keyword} {items})")),
         line(&flags, as_typed, |flags| format!("target_link_options({target} PRIVATE {flags})")),
         name_in(change.language, ["C", "CXX", "Fortran"])
             .map(|language| format!("set_target_properties({target} PROPERTIES LINKER_LANGUAGE {language})")),

@@ -53,9 +53,8 @@ impl Process {
         Some(Self(number.trim().to_str().ok()?.parse().ok()?)).filter(|parent| parent.0 > 1)
     }
 
-    /// The first two words of this process and of those above it, which name a program or a script.
+    /// The commands of this process and of those above it.
     pub fn lineage(self) -> impl Iterator<Item = Vec<BString>> {
-        let start = |process: Self| process.strings("cmdline").into_iter().take(2).collect();
-        std::iter::successors(Some(self), |process| process.parent()).map(start)
+        std::iter::successors(Some(self), |process| process.parent()).map(|process| process.strings("cmdline"))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::caller;
 use crate::toolchain::as_path;
@@ -39,15 +39,28 @@ fn is_named_as_one(command: &Command) -> bool {
     inputs.take(1).chain([as_path(command.output())]).any(near) || std::env::current_dir().is_ok_and(|here| near(&here))
 }
 
+/// True if the command runs a program or a script of one of these names.
+fn runs(command: &[BString], names: &[&str]) -> bool {
+    command.iter().take(2).any(|word| as_path(word).file_name().is_some_and(|name| names.iter().any(|it| name == *it)))
+}
+
 /// True for any link that a `configure` script has started, unless through a build of its own.
-fn is_run_by_configure() -> bool {
-    let names = |words: &[bstr::BString], known: &[&str]| {
-        words.iter().any(|word| as_path(word).file_name().is_some_and(|name| known.iter().any(|it| name == *it)))
-    };
-    let mut below_any_build = caller::parent().lineage().take_while(|words| !names(words, &["make", "gmake", "ninja"]));
-    below_any_build.any(|words| names(&words, &SCRIPTS))
+fn is_run_by_configure(lineage: &[Vec<BString>]) -> bool {
+    let mut below_any_build = lineage.iter().take_while(|command| !runs(command, &["make", "gmake", "ninja"]));
+    below_any_build.any(|command| runs(command, &SCRIPTS))
+}
+
+/// `try_compile` can build a whole project, in any folder. It starts make or ninja itself, not `cmake --build`.
+fn is_tried_by_cmake(lineage: &[Vec<BString>]) -> bool {
+    let has = |command: &[BString], flags: &[&str]| command.iter().any(|word| flags.iter().any(|flag| word == flag));
+    let is_cmake = |command: &[BString]| runs(&command[..command.len().min(1)], &["cmake", "ccmake"]);
+    let nearest = lineage.iter().find(|command| is_cmake(command) && !has(command, &["-E", "-P"]));
+    nearest.is_some_and(|command| !has(command, &["--build", "--install", "--workflow"]))
 }
 
 pub fn is_probe(command: &Command) -> bool {
-    is_named_as_one(command) || is_run_by_configure()
+    is_named_as_one(command) || {
+        let lineage: Vec<_> = caller::parent().lineage().collect();
+        is_run_by_configure(&lineage) || is_tried_by_cmake(&lineage)
+    }
 }

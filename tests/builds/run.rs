@@ -155,6 +155,35 @@ fn cmake_and_meson_get_the_fix_in_their_own_words() {
 }
 
 #[test]
+fn a_project_that_cmake_only_tries_is_a_probe() {
+    let head = "cmake_minimum_required(VERSION 3.20)\nproject(x C)\n";
+    let tries = "try_compile(HAS_IT ${PROJECT_BINARY_DIR}/timer ${PROJECT_SOURCE_DIR}/timer x)\n";
+    let build = Build::new([("a.c", USES_COS), ("timer/t.c", "int etime(); int main() { etime(); }")]);
+    build.write("CMakeLists.txt", format!("{head}{tries}add_executable(app a.c)"));
+    build.write("timer/CMakeLists.txt", format!("{head}add_executable(t t.c)"));
+    let done = build.linklens("run --format json -- sh -c 'cmake -B out && cmake --build out'");
+    assert_eq!(causes(&done.json()), ["missing-library"]);
+}
+
+#[test]
+fn advice_to_cmake_keeps_to_the_targets_own_signature() {
+    let project = "cmake_minimum_required(VERSION 3.20)\nproject(x C)\nadd_subdirectory(src)\n";
+    let build = Build::new([("src/a.c", USES_COS), ("CMakeLists.txt", project)]);
+    for links in [
+        "TARGET_LINK_LIBRARIES (app\r\n  dl)",
+        "set(it app)\ntarget_link_libraries(${it} dl)",
+        "# target_link_libraries(app dl)\ntarget_link_libraries(app # why\n PUBLIC dl)",
+    ] {
+        let description = format!("add_executable(app a.c)\n{links}\n");
+        build.write("src/CMakeLists.txt", &description);
+        let done = build.linklens("run -- sh -c 'cmake -B out && make -C out'");
+        let advice = done.stderr.lines().find(|line| line.contains("target_link_libraries(app ")).expect(&done.stderr);
+        build.write("src/CMakeLists.txt", description + advice);
+        build.step("cmake -B out && make -C out");
+    }
+}
+
+#[test]
 fn a_source_that_cmake_was_not_told_of_is_found_outside_the_build_folder() {
     let project = "cmake_minimum_required(VERSION 3.20)\nproject(x C)\nadd_executable(app a.c)\n\
                    target_include_directories(app PRIVATE include)\n";
