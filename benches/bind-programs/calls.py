@@ -11,7 +11,7 @@ by_f2py = importlib.import_module("by_f2py")
 
 
 def compare(title: str, ours: str, theirs: str, calls: int, x: object) -> None:
-    names = {"ours": bench.plain, "theirs": by_f2py.plain, "x": x}
+    names = {"np": np, "ours": bench.plain, "theirs": by_f2py.plain, "x": x}
     timers = [timeit.Timer(call, timer=time.process_time, globals=names) for call in (ours, theirs)]
     rounds = [[timer.timeit(calls) / calls * 1e6 for timer in timers] for _ in range(30)]
     our, their = (min(times) for times in zip(*rounds))
@@ -22,6 +22,7 @@ compare("scalar", "ours.twice(x)", "theirs.twice(x)", 5000, 1.5)
 compare("explicit-shape array", "ours.explicit(4, x)", "theirs.explicit(x)", 5000, np.ones(4))
 compare("assumed-shape array", "ours.assumed(x)", "theirs.assumed(x)", 5000, np.ones(4))
 compare("a million, strided", "ours.assumed(x)", "theirs.assumed(x)", 10, np.ones(2_000_000)[::2])
+compare("a million, elemental", "ours.square(x)", "np.vectorize(theirs.square)(x)", 1, np.ones(1_000_000))
 
 large = np.zeros((4000, 4000))
 for name, array in ("C order", large), ("Fortran order", large.T), ("strided", large[::2, ::-1]):

@@ -8,6 +8,12 @@ contains
     twice = 2*x
   end function
 
+  elemental function square(x)
+    real(8), intent(in) :: x
+    real(8) :: square
+    square = x*x
+  end function
+
   function explicit(n, x)
     integer, intent(in) :: n
     real(8), intent(in) :: x(n)

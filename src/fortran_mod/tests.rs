@@ -8,55 +8,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::testing::seeded;
 
-const SOURCE: &str = "
-module base
-  integer, parameter :: wide = selected_real_kind(12), count = -3
-  real(wide), parameter :: tenth = 0.1_wide
-  character(*), parameter :: words = 'it''s \"so\"'
-  type, abstract :: shape
-    private
-    real(wide), allocatable, public :: sides(:, :)
-    integer :: secret = 1
-  contains
-    procedure, pass(self) :: grow
-    generic :: operator(*) => grow
-  end type
-contains
-  real function grow(by, self)
-    integer, intent(in) :: by
-    class(shape), intent(in) :: self
-    grow = by
-  end function
-end module
-
-module top
-  use base, only: figure => shape, wide
-  private
-  public :: fill, square, either
-  type, extends(figure) :: square
-  end type
-  interface either
-    module procedure hidden
-  end interface
-contains
-  subroutine fill(n, x, name, f, by) bind(c, name='Fill')
-    integer, value :: n
-    real(wide), intent(out) :: x(0:2*n, *)
-    character, intent(in) :: name(*)
-    interface
-      subroutine f(i) bind(c)
-        integer(8), intent(inout) :: i
-      end subroutine
-    end interface
-    real, optional, intent(in) :: by(:)
-  end subroutine
-  function hidden(x) result(text)
-    class(figure), intent(in) :: x
-    character(:), allocatable :: text
-    text = ''
-  end function
-end module
-";
+const SOURCE: &str = include_str!("samples/source.f90");
 
 /// As a source may spell each, and as the model does.
 const OPERATORS: &str = "+ - * / ** // .and. .or. .eqv. .neqv. == /= > >= < <= .dot. \
@@ -96,13 +48,20 @@ fn from_each_compiler(name: &str) -> impl Iterator<Item = Module> {
     FOLDERS.iter().map(move |folder| loader(folder).read(&folder.path().join(format!("{name}.mod"))).unwrap())
 }
 
+/// Also in version 16, which no gfortran of Debian 12 writes.
+fn in_each_format(name: &str) -> impl Iterator<Item = Module> {
+    let path = format!("{}/src/fortran_mod/samples/{name}.mod", env!("CARGO_MANIFEST_DIR"));
+    assert_eq!(ModuleFile::open(path.as_ref()).unwrap().version, "16");
+    from_each_compiler(name).chain([Loader::new(Vec::new()).read(path.as_ref()).unwrap()])
+}
+
 fn export<'a>(module: &'a Module, name: &str) -> &'a Entity {
     &module.exports.iter().find(|(its, _)| its == name).unwrap_or_else(|| panic!("no {name}")).1
 }
 
 #[test]
 fn both_compilers_describe_a_procedure_alike() {
-    for module in from_each_compiler("top") {
+    for module in in_each_format("top") {
         let Entity::Procedure(fill) = export(&module, "fill") else { panic!("fill is no procedure") };
         assert_eq!(fill.label.as_deref(), Some("Fill"));
         let [n, x, name, f, by] = &fill.arguments[..] else { panic!("{fill:?}") };
@@ -120,7 +79,7 @@ fn both_compilers_describe_a_procedure_alike() {
 
 #[test]
 fn only_public_names_are_exported_and_types_keep_their_home() {
-    for module in from_each_compiler("top") {
+    for module in in_each_format("top") {
         let mut names: Vec<&str> = module.exports.iter().map(|(name, _)| name.as_str()).collect();
         names.sort_unstable();
         assert_eq!(names, ["either", "fill", "square"]);
@@ -133,7 +92,7 @@ fn only_public_names_are_exported_and_types_keep_their_home() {
 
 #[test]
 fn both_compilers_describe_types_and_constants_alike() {
-    for module in from_each_compiler("base") {
+    for module in in_each_format("base") {
         let shape = &module.types[&Id::new("base", "shape")];
         assert!(shape.is_abstract && shape.components[0].is_allocatable);
         assert_eq!([shape.components[0].is_private, shape.components[1].is_private], [false, true]);

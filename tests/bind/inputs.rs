@@ -24,6 +24,16 @@ fn module_files_and_a_library_of_the_same_name_are_enough() {
 }
 
 #[test]
+fn module_files_that_no_compiler_here_reads_still_give_headers() {
+    let build = copy_of("src/fortran_mod/samples");
+    let bound = bind(&build, "--name lib base.mod top.mod");
+    assert!(bound.stdout.starts_with("Bound 4 of 4 procedures, 2 types"), "{bound}");
+    build.step(&format!("g++ -std=c++17 {WARNINGS} -fsyntax-only -include out/lib.hpp -xc++ /dev/null"));
+    let refused = build.linklens("bind --name lib -o out base.mod -- gfortran-12");
+    assert!(refused.status == 2 && refused.stderr.contains("gfortran-12 cannot read base.mod"), "{refused}");
+}
+
+#[test]
 fn the_printed_commands_build_what_build_would() {
     for compiler in [GFORTRAN, FLANG] {
         let build = Build::new([("my code/é.f90", MEAN), ("main.c", CALL_MEAN)]);

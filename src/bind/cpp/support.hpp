@@ -189,7 +189,12 @@ public:
     template <class U = T, std::enable_if_t<is_listed<U>, int> = 0>
     span(std::initializer_list<std::remove_const_t<T>> elements) : span(elements.begin(), elements.size()) {}
 
-    T *data() const { return data_; }
+    /// An empty container may have no address, and would then count as absent.
+    T *data() const
+    {
+        static std::remove_const_t<T> nothing;
+        return data_ || size_ ? data_ : &nothing;
+    }
     /// The address, after a check of the size where that is known.
     T *at_least(std::initializer_list<index> extents, const char *name) const
     {
@@ -198,7 +203,7 @@ public:
             count *= static_cast<std::size_t>(std::max<index>(extent, 0));
         if (size_ < count)
             throw std::length_error(std::string(name) + " needs " + std::to_string(count) + " elements");
-        return data_;
+        return data();
     }
 
 private:

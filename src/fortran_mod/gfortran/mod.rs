@@ -22,6 +22,17 @@ const OPERATORS: [&str; 25] = [
     "==", "/=", ">", ">=", "<", "<=", ".not.",
 ];
 
+const COMPILER_MODULES: [&str; 8] = [
+    "iso_fortran_env",
+    "ieee_arithmetic",
+    "ieee_exceptions",
+    "ieee_features",
+    "omp_lib",
+    "omp_lib_kinds",
+    "openacc",
+    "openacc_kinds",
+];
+
 /// Interfaces of procedure arguments of procedure arguments, and so on.
 const MOST_INTERFACE_DEPTH: usize = 20;
 
@@ -40,6 +51,11 @@ struct Symbol<'a> {
 impl<'a> Symbol<'a> {
     fn flavour(&self) -> &str {
         self.attributes.at(0).text()
+    }
+
+    /// Whether it comes from one of the modules that gfortran supplies.
+    fn is_of_compiler(&self) -> bool {
+        !(is_name(self.module) || self.module.is_empty()) || COMPILER_MODULES.contains(&self.module)
     }
 
     fn id(&self) -> Id {
@@ -84,7 +100,8 @@ pub fn read(name: &str, text: &str) -> Result<Module> {
     for (name, numbers) in intrinsic.chain(user).chain(named) {
         let mut specifics = Vec::new();
         for number in numbers {
-            if reader.symbol(number.number())?.flavour() == "PROCEDURE" {
+            let symbol = reader.symbol(number.number())?;
+            if symbol.flavour() == "PROCEDURE" && !symbol.is_of_compiler() {
                 specifics.push(reader.procedure(number.number())?);
             }
         }
@@ -145,10 +162,8 @@ impl<'a> Reader<'a> {
     fn entity(&self, number: usize) -> Result<Option<Entity>> {
         let symbol = self.symbol(number)?;
         let has = |keyword| symbol.attributes.has(keyword);
-        let is_of_compiler = !(is_name(symbol.module) || symbol.module.is_empty())
-            || ["iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features", "omp_lib", "omp_lib_kinds"]
-                .contains(&symbol.module);
-        if is_of_compiler || !is_name(symbol.name) || has("INTRINSIC") || has("ARTIFICIAL") || has("UNLIMITED_POLY") {
+        let is_made_up = ["INTRINSIC", "ARTIFICIAL", "UNLIMITED_POLY", "PDT_TYPE"].into_iter().any(has);
+        if symbol.is_of_compiler() || !is_name(symbol.name) || is_made_up {
             return Ok(None);
         }
         // A generic may have a specific of its own name, and then the two are one symbol.

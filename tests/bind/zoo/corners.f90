@@ -1,5 +1,6 @@
 module corners
   use, intrinsic :: iso_c_binding
+  use, intrinsic :: ieee_arithmetic
   implicit none
   private :: note_number, note_text
 
@@ -153,6 +154,12 @@ contains
   integer function length(x)
     real(8), intent(in) :: x(:)
     length = size(x)
+  end function
+
+  logical function is_given(n, x)
+    integer, intent(in) :: n
+    real(8), intent(in), optional :: x(n)
+    is_given = present(x)
   end function
 
   subroutine described(x, n) bind(c)

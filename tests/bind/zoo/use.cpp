@@ -116,6 +116,7 @@ static void use_corners()
     corners::walk(root, [&](const corners::tree *at, bool &finished) { seen += at->name(), finished = false; });
     corners::fell(root);
     assert(seen == "rootleaf" && found && !root);
+    assert(corners::is_given(0, std::vector<double>()) && !corners::is_given(0));
     corners::shared one;
     one.open();
     assert(corners::shared(one).owners() == 2);

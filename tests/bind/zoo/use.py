@@ -231,7 +231,8 @@ class Corners(unittest.TestCase):
 
     def test_odd_arrays(self):
         a = np.zeros((30, 20), order="F")
-        self.assertEqual(corners.packed_address(a), a.ctypes.data)
+        for packed in a, a[:, :1], np.zeros((5, 1)):
+            self.assertEqual(corners.packed_address(packed), packed.ctypes.data)
         self.assertEqual(corners.shifted(np.arange(12.0).reshape(2, 2, 3)), 4 + 12)
         self.assertEqual([corners.length(x) for x in ([], np.ones(0), np.broadcast_to(1.0, 5))], [0, 0, 5])
 
