@@ -30,6 +30,13 @@ struct Found<'data> {
     is_typed: [bool; 2],
 }
 
+impl Found<'_> {
+    /// The definition hands the register on, and the instruction that uses it lies in another file.
+    fn is_in_callee(&self) -> bool {
+        self.instructions[1].as_ref().is_some_and(|(unit, _)| *unit != self.binding.definer)
+    }
+}
+
 #[derive(Default)]
 pub struct Outcome<'data> {
     found: Vec<Found<'data>>,
@@ -173,7 +180,11 @@ impl Outcome<'_> {
     pub fn report(&self, case: &mut Case) {
         let reported: HashSet<_> =
             case.inquiry.findings.iter().flat_map(|it| &it.symbols).map(|it| it.name.clone().into_bytes()).collect();
-        let fresh = self.found.iter().filter(|found| !reported.contains(found.binding.defined.name));
+        // What a function's own call is blamed for is no fault of those who call that function.
+        let nearest: HashSet<_> =
+            self.found.iter().filter(|it| !it.is_in_callee()).map(|it| it.clash.defined_at).collect();
+        let is_echo = |found: &Found| found.is_in_callee() && nearest.contains(&found.clash.defined_at);
+        let fresh = self.found.iter().filter(|found| !reported.contains(found.binding.defined.name) && !is_echo(found));
         for group in grouped(fresh, |found| found.binding.defined.name) {
             let finding = finding(case, &group);
             case.inquiry.warn(finding, None);
@@ -229,7 +240,7 @@ fn finding(case: &Case, group: &[&Found]) -> Finding {
     let used = |found: &&Found| {
         evidence(case, found.binding.user, &found.clash.mismatch.used_as, &found.instructions[0], symbol)
     };
-    Finding::error(cause, message)
+    let finding = Finding::error(cause, message)
         .certain_if(false)
         .symbols([symbol])
         .evidence([used(&group[0])])
@@ -237,7 +248,11 @@ fn finding(case: &Case, group: &[&Found]) -> Finding {
         .evidence(group[1..].iter().take(100).map(used))
         .note(clash.mismatch.harm.clone())
         .note(advice)
-        .help(help)
+        .help(help);
+    match group[0].is_in_callee() {
+        true => finding.note(format!("{name} hands the register on, so the fault may be in a call that it makes")),
+        false => finding,
+    }
 }
 
 fn evidence(case: &Case, unit: UnitId, phrase: &str, at: &Option<(UnitId, Instruction)>, symbol: &[u8]) -> Evidence {

@@ -1,5 +1,9 @@
 //! One function as a graph of steps, with the state of its stack frame at each.
 
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
+
 use super::Gap;
 use super::image::{Extent, Image, Maker};
 use super::step::{Effect, Flow, Location, Machine, Memory, Operand, Register, Registers, Step, Target};
@@ -57,8 +61,9 @@ pub struct Body {
     frames: Vec<Option<Frame>>,
     /// The slots whose addresses are taken, in order.
     exposed: Vec<i32>,
+    unavoidable: OnceCell<Vec<bool>>,
+    is_unoptimised: OnceCell<bool>,
     pub writes: Registers,
-    pub has_select: bool,
 }
 
 impl Body {
@@ -76,13 +81,14 @@ impl Body {
         let mut body = Self {
             machine,
             writes: steps.iter().fold(Registers::default(), |all, step| all.with(step.writes)),
-            has_select: steps.iter().any(|step| step.effect == Effect::Select),
             frames: vec![None; steps.len()],
             steps,
             jumps,
             edges: Vec::new(),
             first_edges: Vec::new(),
             exposed: Vec::new(),
+            unavoidable: OnceCell::new(),
+            is_unoptimised: OnceCell::new(),
         };
         body.measure_frames()?;
         body.reverse_edges();
@@ -134,8 +140,42 @@ impl Body {
             .is_none_or(|next| self.is_join(next))
     }
 
-    /// The steps that every call of the function reaches, unless an earlier callee does not return.
-    pub fn unavoidable(&self) -> Vec<bool> {
+    /// True if every call of the function reaches the step, unless an earlier callee does not return.
+    pub fn is_unavoidable(&self, index: usize) -> bool {
+        self.unavoidable.get_or_init(|| self.find_unavoidable())[index]
+    }
+
+    /// True if it has a frame pointer and registers to spare, and yet loads a value that it has only just stored.
+    pub fn is_unoptimised(&self) -> bool {
+        let is_crowded = |registers: &[Register]| registers.iter().all(|&register| self.writes.has(register));
+        let floats = self.machine.float_arguments;
+        *self
+            .is_unoptimised
+            .get_or_init(|| !is_crowded(self.machine.kept_by_calls) && !is_crowded(floats) && self.reloads_at_once())
+    }
+
+    fn reloads_at_once(&self) -> bool {
+        let mut stored = HashSet::default();
+        self.steps.iter().enumerate().any(|(index, step)| {
+            if step.flow != Flow::Next || self.is_join(index) {
+                stored = HashSet::default();
+            }
+            let Some(memory) = step.memory.filter(|it| it.base == Some(self.machine.frame_pointer) && !it.is_indexed)
+            else {
+                return false;
+            };
+            // Optimised code too goes through memory to get from one class of registers to another.
+            let value = |register| (memory.offset, memory.bytes, self.machine.float_arguments.contains(&register));
+            match step.effect {
+                Effect::Copy { from: Operand::Register(from), .. } => _ = stored.insert(value(from)),
+                Effect::Copy { to: Operand::Register(to), .. } => return stored.contains(&value(to)),
+                _ => {}
+            }
+            false
+        })
+    }
+
+    fn find_unavoidable(&self) -> Vec<bool> {
         // Of one path to an exit, a step is avoidable if some detour leads from before it to behind it.
         let mut came_from = vec![None; self.steps.len()];
         let mut pending = vec![0];

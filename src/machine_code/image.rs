@@ -11,6 +11,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{Crel, FileHeader, ProgramHeader};
 use object::{Endianness, SectionIndex};
 
+use super::callers::Callers;
 use super::step::{Location, Machine, Stretch, Target};
 use crate::binary::dynamic::{Dynamic, Layout};
 use crate::binary::elf::Sections;
@@ -49,6 +50,7 @@ pub struct Image<'data> {
     pub symbols: &'data [Symbol<'data>],
     pub sections: Sections<'data>,
     pub maker: Maker,
+    pub callers: OnceLock<Callers>,
     data: &'data [u8],
     functions: OnceLock<Vec<Extent>>,
     by_name: OnceLock<HashMap<&'data [u8], Location>>,
@@ -77,6 +79,7 @@ impl<'data> Image<'data> {
         Some(Self {
             symbols,
             maker: maker(&sections, symbols),
+            callers: OnceLock::new(),
             data,
             functions: OnceLock::new(),
             by_name: OnceLock::new(),
@@ -102,7 +105,7 @@ impl<'data> Image<'data> {
         Some(self.sections.get(symbol.section()?)?.flags)
     }
 
-    fn functions(&self) -> &[Extent] {
+    pub fn functions(&self) -> &[Extent] {
         self.functions.get_or_init(|| {
             let sized =
                 self.symbols.iter().enumerate().filter(|(_, it)| it.kind == SymbolKind::Function && it.size > 0);
@@ -231,11 +234,13 @@ fn maker(sections: &Sections, symbols: &[Symbol]) -> Maker {
     let comment = sections.named(".comment").and_then(|section| section.contents()).unwrap_or_default();
     let mut names = comment.split_str("\0").filter(|name| !name.is_empty()).peekable();
     match names.peek().copied() {
-        _ if sources.any(|source| is_assembly(source.name)) => Maker::Hand,
+        _ if sources.clone().any(|source| is_assembly(source.name)) => Maker::Hand,
         // A linked file has the name from its start files, whatever else went into it.
         Some(_) if !sections.is_relocatable => Maker::Unnamed,
         Some(_) if names.all(|name| name.starts_with(b"GCC: ")) => Maker::Gcc,
         Some(_) => Maker::OtherCompiler,
+        // Flang leaves no name but this, and no unwind table for a procedure that calls nothing.
+        None if sources.any(|source| source.name == b"FIRModule") => Maker::OtherCompiler,
         None if sections.named(".eh_frame").is_some() => Maker::Unnamed,
         None => Maker::Hand,
     }

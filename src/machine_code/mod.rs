@@ -3,12 +3,15 @@
 //! A decoder turns instructions into [`step`]s, and [`body`] joins those into a function's graph.
 //! [`uses`] follows values forwards, to see what a function does with its arguments and a caller
 //! with a result. [`origins`] follows a register backwards, to see what it holds at a call or a
-//! return. Both look a few calls deep. [`sites`] finds the places that refer to a symbol.
+//! return. Both look a few calls deep, and [`callers`] looks a few up. [`purpose`] tells a value
+//! that is meant for a call or a return from one that is left over. [`sites`] finds the places that refer to a symbol.
 
 mod body;
+mod callers;
 mod image;
 mod library;
 pub mod origins;
+mod purpose;
 pub mod sites;
 pub mod step;
 pub mod uses;
@@ -87,6 +90,7 @@ pub struct Program<'data> {
     resolve: Resolver<'data>,
     arguments: Memo<(Spot, u8), Result<Arc<Arguments>, Gap>>,
     leavings: Memo<(Spot, Register, u8), Result<Leaves, Gap>>,
+    ungiven: Memo<(Spot, Register, u8), bool>,
 }
 
 /// What a call leads to.
@@ -110,7 +114,8 @@ impl<'data> Program<'data> {
             _ => return None,
         };
         let files = files.into_iter().map(|file| (file, OnceLock::new())).collect();
-        Some(Self { machine, files, resolve, arguments: Memo::default(), leavings: Memo::default() })
+        let (arguments, leavings, ungiven) = Default::default();
+        Some(Self { machine, files, resolve, arguments, leavings, ungiven })
     }
 
     fn image(&self, file: FileId) -> Option<&Image<'data>> {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::body::{Body, Region};
 use super::image::Maker;
+use super::purpose::Rival;
 use super::step::{Effect, Flow, Format, Operand, Register, Target};
 use super::{Callee, DEPTH, FileId, Gap, Program, Spot, library};
 
@@ -15,9 +16,9 @@ const MOST_COPIES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Holds {
     /// What an earlier call left behind, or what the program started with.
-    Nothing {
-        since: Option<Spot>,
-    },
+    Nothing,
+    /// What the caller itself was called with, which may be an argument.
+    Inherited,
     Constant {
         value: i64,
         at: Spot,
@@ -43,14 +44,15 @@ pub struct Leaves {
     pub float: Option<(u8, Spot)>,
     /// One of its returns.
     pub exit: Option<Spot>,
+    pub rival: Option<Rival>,
 }
 
 /// Where the paths to a step last gave a register its value.
 #[derive(Default)]
 struct Origins {
     writes: Vec<usize>,
-    /// A call that leaves garbage in it.
-    spoiler: Option<usize>,
+    /// A call leaves garbage in it.
+    is_spoiled: bool,
     is_from_entry: bool,
     /// A call may have returned it, or a path cannot be followed.
     is_unknown: bool,
@@ -99,6 +101,7 @@ impl Scope<'_, '_> {
                 || self.is_reload(write, register)
                 || self.program.maker(self.file) == Maker::Unnamed
         };
+        leaves.rival = self.rival(&exits, register).filter(|_| is_own);
         leaves.as_found = origins.is_from_entry;
         leaves.value |= origins.is_unknown || origins.writes.iter().any(is_meant);
         if let (true, Holds::Number { format: Format::Float(bytes), at }) = (is_own, self.value(&origins, MOST_COPIES))
@@ -123,7 +126,7 @@ impl Scope<'_, '_> {
 
     /// GCC keeps values in the registers that a function of the same file does not touch (`-fipa-ra`),
     /// and attributes can promise as much. So a callee spoils only what its own code does.
-    fn left_by(&self, target: Target, register: Register) -> Leaves {
+    pub fn left_by(&self, target: Target, register: Register) -> Leaves {
         let machine = self.program.machine;
         let is_result = machine.results().any(|result| result == register);
         let value = match self.program.callee(self.file, target) {
@@ -165,7 +168,7 @@ impl Scope<'_, '_> {
                     Flow::Call(target) => match self.left_by(target, register) {
                         Leaves { value: true, .. } => origins.is_unknown = true,
                         Leaves { as_found: true, .. } => pending.push(earlier),
-                        _ => origins.spoiler = Some(earlier),
+                        _ => origins.is_spoiled = true,
                     },
                     _ if step.writes.has(register) => origins.writes.push(earlier),
                     _ => pending.push(earlier),
@@ -183,15 +186,16 @@ impl Scope<'_, '_> {
         let origins = self.origins(&[call], register);
         let given = library::arguments_of_start(function).map(|count| &self.program.machine.integer_arguments[..count]);
         let passes_through = origins.is_from_entry && given.is_none_or(|given| given.contains(&register));
-        let is_reached = origins.is_from_entry || origins.spoiler.is_some();
-        match is_reached && !passes_through && !origins.is_unknown && origins.writes.is_empty() {
-            true => Holds::Nothing { since: origins.spoiler.map(|call| self.spot(call)) },
+        let is_reached = origins.is_from_entry || origins.is_spoiled;
+        match is_reached && !origins.is_unknown && origins.writes.is_empty() {
+            true if passes_through => Holds::Inherited,
+            true => Holds::Nothing,
             false => self.value(&origins, MOST_COPIES),
         }
     }
 
     fn value(&self, origins: &Origins, copies_left: usize) -> Holds {
-        if origins.is_from_entry || origins.is_unknown || origins.spoiler.is_some() || origins.writes.len() > 4 {
+        if origins.is_from_entry || origins.is_unknown || origins.is_spoiled || origins.writes.len() > 4 {
             return Holds::Something;
         }
         let values = origins.writes.iter().map(|&write| self.written(write, copies_left));
@@ -226,32 +230,6 @@ impl Scope<'_, '_> {
                 }
             }
             _ => Holds::Something,
-        }
-    }
-
-    /// The step that sets a register for this call and for nothing else.
-    pub fn set_for(&self, call: usize, register: Register) -> Option<usize> {
-        let mut index = call;
-        for _ in 0..MOST_STEPS {
-            index = self.body.predecessors(index).next().filter(|_| !self.body.is_join(index))?;
-            let step = &self.body.steps[index];
-            match step.flow {
-                Flow::Next if step.writes.has(register) => {
-                    return Some(index).filter(|_| !matches!(step.effect, Effect::Pop { .. }));
-                }
-                Flow::Next if !step.reads.has(register) => {}
-                _ => return None,
-            }
-        }
-        None
-    }
-
-    /// How many floats the caller says that it gives to a variadic function.
-    pub fn float_count(&self, call: usize) -> usize {
-        let write = self.program.machine.float_count.and_then(|register| self.set_for(call, register));
-        match write.map(|write| self.body.steps[write].effect) {
-            Some(Effect::Constant { value: count @ 1..=8, .. }) => count as usize,
-            _ => 0,
         }
     }
 }

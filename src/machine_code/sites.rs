@@ -44,6 +44,25 @@ impl<'data> CallSite<'_, 'data> {
         self.scope().holds(self.index, register, self.function)
     }
 
+    /// Looks at the calls of the caller too, which takes the decoding of its whole file.
+    pub fn holds_nothing(&self, register: Register) -> bool {
+        self.scope().holds_nothing(self.index, register, self.function, DEPTH)
+    }
+
+    /// Unoptimised code saves each of its own arguments, and loads it again for a call.
+    pub fn would_have_loaded(&self, register: Register) -> bool {
+        self.body.is_unoptimised() && !self.scope().is_read_on_entry(register)
+    }
+
+    /// True if the register is filled in a way that can only be meant for this call.
+    pub fn is_filled(&self, register: Register) -> bool {
+        self.scope().filled_for(&[self.index], register).is_some()
+    }
+
+    pub fn is_left_over(&self, register: Register) -> bool {
+        self.scope().is_left_over(&[self.index], register)
+    }
+
     /// The instruction that sets a register for this call and for nothing else.
     pub fn set_for(&self, register: Register) -> Option<Spot> {
         Some(self.scope().spot(self.scope().set_for(self.index, register)?))

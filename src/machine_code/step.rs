@@ -21,6 +21,14 @@ impl Registers {
         Self(self.0 | others.0)
     }
 
+    pub fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
+    pub fn meets(self, others: Self) -> bool {
+        self.0 & others.0 != 0
+    }
+
     pub fn shared_with(self, others: Self) -> Self {
         Self(self.0 & others.0)
     }

@@ -54,6 +54,7 @@ pub struct Usage {
 /// What a function does with the registers that it finds on entry.
 pub struct Arguments {
     usages: HashMap<Register, Usage>,
+    is_variadic: bool,
 }
 
 impl Arguments {
@@ -161,21 +162,22 @@ impl Scope<'_, '_> {
         }
         let unavoidable = std::cell::LazyCell::new(|| self.unavoidable());
         for (&register, usage) in &mut usages {
-            let is_computed = always.computed.has(register) && !self.body.has_select;
+            let is_computed = always.computed.has(register);
             usage.is_always_dereferenced = always.dereferenced.has(register);
             usage.is_needed = is_computed || usage.is_always_dereferenced;
-            usage.is_meant = (usage.is_meant || always.used.has(register)) && (!is_variadic || usage.is_needed);
+            usage.is_meant |= always.used.has(register);
+            usage.first = usage.first.filter(|_| !is_variadic || usage.is_needed);
             usage.format = usage.format.filter(|_| is_computed && !tracer.of_two_formats.has(register));
             for access in usage.accesses.iter_mut().filter(|access| access.format.is_some()) {
                 access.is_unavoidable = unavoidable.contains(&access.at);
             }
         }
-        Ok(Arguments { usages })
+        Ok(Arguments { usages, is_variadic })
     }
 
     pub fn unavoidable(self) -> HashSet<Spot> {
-        let steps = self.body.unavoidable().into_iter().enumerate();
-        steps.filter(|&(_, is_unavoidable)| is_unavoidable).map(|(index, _)| self.spot(index)).collect()
+        let steps = (0..self.body.steps.len()).filter(|&index| self.body.is_unavoidable(index));
+        steps.map(|index| self.spot(index)).collect()
     }
 
     /// What is done with the value that a step leaves in a register, until other paths join.
@@ -216,12 +218,22 @@ struct Tracer<'a, 'data> {
     is_recording: bool,
     usages: HashMap<Register, Usage>,
     of_two_formats: Registers,
+    /// Before any branch, which might choose among the members of a union.
+    computed_at_once: Registers,
 }
 
 impl<'a, 'data> Tracer<'a, 'data> {
     fn new(scope: Scope<'a, 'data>) -> Self {
-        let (usages, of_two_formats) = Default::default();
-        Self { scope, follows_spills: true, follows_loads: false, is_recording: true, usages, of_two_formats }
+        let (usages, of_two_formats, computed_at_once) = Default::default();
+        Self {
+            scope,
+            follows_spills: true,
+            follows_loads: false,
+            is_recording: true,
+            usages,
+            of_two_formats,
+            computed_at_once,
+        }
     }
 
     /// Gives what holds at the end of every path.
@@ -257,7 +269,7 @@ impl<'a, 'data> Tracer<'a, 'data> {
             self.run(next, State::of([register]), MOST_STEPS, &mut |_, _| {});
         }
         let mut usage = self.usages.remove(&register).unwrap_or_default();
-        usage.format = usage.format.filter(|_| !self.of_two_formats.has(register));
+        usage.format = usage.format.filter(|_| self.computed_at_once.without(self.of_two_formats).has(register));
         usage
     }
 
@@ -315,7 +327,10 @@ impl<'a, 'data> Tracer<'a, 'data> {
         }
     }
 
-    fn note_format(&mut self, holding: Holding, format: Option<(Format, Spot)>) {
+    fn note_format(&mut self, state: &State, holding: Holding, format: Option<(Format, Spot)>) {
+        if !state.has_branched && state.computed.has(holding.source) {
+            self.computed_at_once.add(holding.source);
+        }
         let Some((format @ (Format::Integer(bytes) | Format::Float(bytes)), at)) = format else { return };
         if bytes <= holding.bytes
             && let Some(usage) = self.usage(holding)
@@ -366,8 +381,10 @@ impl<'a, 'data> Tracer<'a, 'data> {
             let is_input = |it: &Holding| matches!(it.place, Place::Register(register) if inputs.has(register));
             for holding in state.holdings.iter().copied().filter(is_input).chain(in_memory).collect::<Vec<_>>() {
                 self.note_use(state, holding, here, true);
-                state.computed.add(holding.source);
-                self.note_format(holding, takes.map(|format| (format, here)));
+                if !state.computed.has(holding.source) && scope.is_kept(index) {
+                    state.computed.add(holding.source);
+                }
+                self.note_format(state, holding, takes.map(|format| (format, here)));
             }
         }
         if scope.body.callee(index).is_some() {
@@ -419,18 +436,22 @@ impl<'a, 'data> Tracer<'a, 'data> {
         let held: Vec<_> =
             program.machine.arguments().filter_map(|register| Some((register, state.in_register(register)?))).collect();
         let Some(target) = body.callee(index).filter(|_| !held.is_empty()) else { return };
-        let known = match program.callee(file, target) {
+        let callee = program.callee(file, target);
+        let is_near = matches!(callee, Callee::Code(function) if function.file == file);
+        let known = match callee {
             Callee::Hook | Callee::Handler => return,
             Callee::Code(function) => match depth.checked_sub(1).map(|depth| program.arguments_within(function, depth))
             {
                 Some(Ok(arguments)) => Some((arguments, program.maker(function.file))),
                 // The copy may only put the value in a register that this callee keeps.
-                _ if function.file == file => return,
+                _ if is_near => return,
                 _ => None,
             },
             _ => None,
         };
-        let floats = &program.machine.float_arguments[..self.scope.float_count(index)];
+        // A function of the same file may keep the count for a later call.
+        let is_counted = !is_near || known.as_ref().is_some_and(|(arguments, _)| arguments.is_variadic);
+        let floats = &program.machine.float_arguments[..if is_counted { self.scope.float_count(index) } else { 0 }];
         for (register, holding) in held {
             let is_given = holding.is_fresh || floats.contains(&register);
             let Some((arguments, maker)) = known.as_ref().filter(|_| !floats.contains(&register)) else {
@@ -445,7 +466,7 @@ impl<'a, 'data> Tracer<'a, 'data> {
             self.note_use(state, holding, usage.first.unwrap_or(self.scope.spot(index)), is_given || usage.is_needed);
             if usage.is_needed {
                 state.computed.add(holding.source);
-                self.note_format(holding, usage.format);
+                self.note_format(state, holding, usage.format);
             }
             if holding.bytes >= 8 {
                 if usage.is_always_dereferenced {

@@ -191,7 +191,7 @@ pub fn listing(folder: &Path) -> BTreeSet<PathBuf> {
 
 /// The same numbers on every run.
 #[derive(Default)]
-pub struct Random(u64);
+pub struct Random(pub u64);
 
 impl Random {
     pub fn below(&mut self, limit: usize) -> usize {

@@ -74,10 +74,19 @@ impl Passing<'_, '_> {
         })
     }
 
+    /// The caller fills the first register of the other class that the definition's type lacks, and not this one.
+    fn is_displaced(&self) -> bool {
+        let Some(taken) = self.call.taken.as_ref().filter(|_| self.taken.is_some()) else { return false };
+        let surplus = self.classes()[1].iter().find(|&&other| taken.lacks(other));
+        surplus.is_some_and(|&other| self.site.is_filled(other)) && self.site.is_left_over(self.register)
+    }
+
     fn missing(&self) -> Option<Clash> {
         let (call, pair) = (self.call, self.call.pair);
         let is_undeclared = call.is_undeclared(self.site, self.register);
-        if self.passed.is_some() || !(is_undeclared || matches!(self.holds, Holds::Nothing { .. })) {
+        let is_displaced = self.is_displaced();
+        let may_be_empty = matches!(self.holds, Holds::Nothing | Holds::Inherited);
+        if self.passed.is_some() || !(is_undeclared || is_displaced || may_be_empty) {
             return None;
         }
         // A gap before an argument is an undefined value, or another convention.
@@ -97,7 +106,15 @@ impl Passing<'_, '_> {
         let spare = self.spare();
         let is_set_elsewhere = || pair.sites.calls.iter().any(|site| site.set_for(self.register).is_some());
         let is_needed = self.usage.is_some_and(|usage| usage.is_needed);
-        if !is_needed && (!((is_meant && would_be_set) || spare.is_some()) || is_set_elsewhere()) {
+        // The other half of a struct would be used too.
+        let is_sole = || pair.program.machine.arguments().all(|it| it == self.register || !self.arguments.touches(it));
+        let is_wanted = (is_meant && would_be_set) || (spare.is_some() && (would_be_set || is_sole()));
+        if !is_needed && (!is_wanted || is_set_elsewhere()) {
+            return None;
+        }
+        // A volatile variable makes optimised code look unoptimised, so that alone is not enough.
+        let is_unloaded = || spare.is_some() && self.site.would_have_loaded(self.register);
+        if !(is_undeclared || is_displaced || is_unloaded() || self.site.holds_nothing(self.register)) {
             return None;
         }
         let name = self.name();

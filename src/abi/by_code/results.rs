@@ -2,11 +2,13 @@
 
 use super::declared::{Declared, Value};
 use super::{Call, Clash, clash, float_name};
-use crate::machine_code::origins::Holds;
 use crate::machine_code::sites::CallSite;
 use crate::machine_code::step::{Format, Register};
 use crate::machine_code::uses::Usage;
 use crate::machine_code::{Gap, Maker, Spot};
+
+const OTHER_CLASS: &str =
+    "integers and floats come back in different registers, so the result is whatever was left in this one";
 
 pub(super) fn compare(call: &Call, site: &CallSite) -> Result<Option<Clash>, Gap> {
     let machine = call.pair.program.machine;
@@ -23,6 +25,10 @@ pub(super) fn compare(call: &Call, site: &CallSite) -> Result<Option<Clash>, Gap
         }
     }
     Ok(None)
+}
+
+fn names_external_procedure(symbol: &[u8]) -> bool {
+    symbol.ends_with(b"_") && !symbol.starts_with(b"_")
 }
 
 /// No compiler copies what a call has left in a register, unless that is the result.
@@ -50,8 +56,7 @@ fn never_set(
         Some(value) => value.is_none(),
         None => {
             // `double same(double x) { return x; }` writes nothing.
-            let is_empty =
-                || call.is_undeclared(site, register) || matches!(site.holds(register), Holds::Nothing { .. });
+            let is_empty = || call.is_undeclared(site, register) || site.holds_nothing(register);
             // LLVM sets no register for the undefined half of a struct.
             let is_half = || {
                 let is_read_and_set = |other| {
@@ -72,12 +77,24 @@ fn never_set(
     };
     // f2c declares every subroutine as `int`, and such a result may be kept and never used.
     let is_idle = is_integer && pair.definer.is_fortran && !pair.user.is_fortran && usage.first.is_none();
-    let name = call.name(register);
+    let (name, harm) = (call.name(register), OTHER_CLASS);
+    // Half of a struct may well be what the other half was computed from.
+    let rival = leaves.rival.filter(|rival| {
+        let is_whole_result = stated(&call.passed, rival.register) == Some(None);
+        // A Fortran function that returns a derived type comes in a module, or has `bind(c)`.
+        let is_alone = rival.is_alone || (pair.definer.is_fortran && names_external_procedure(pair.symbol.name));
+        stated(&call.taken, register).is_none()
+            && (is_whole_result || (is_alone && reading(&site.result(rival.register)).is_none()))
+    });
+    if let (Some(rival), false) = (rival, is_idle) {
+        let defined = (format!("returns its result in {}", call.name(rival.register)), Some(rival.at));
+        return Ok(Some(clash((format!("takes the result from {name}"), read), defined, harm)));
+    }
     Ok((is_unset && !is_idle && leaves.exit.is_some()).then(|| {
         clash(
             (format!("takes the result from {name}"), read),
             (format!("returns with no result in {name}"), leaves.exit),
-            "integers and floats come back in different registers, so the result is whatever was left in this one",
+            harm,
         )
     }))
 }

@@ -77,7 +77,7 @@ pub fn check_undescribed<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<'d
         let types = || signature.parameters.iter().map(|parameter| used.view.at(parameter.type_id));
         let strings = types().filter(|view| view.is_string()).count();
         let lengths = types().filter(|view| view.integer_bytes().is_some()).count();
-        (lengths < strings && is_fortran(case, binding.definer)).then_some((binding, used, strings - lengths))
+        (lengths < strings && is_fortran(case, binding.definer)).then(|| (binding, used, strings - lengths))
     });
     for group in grouped(lacking.collect::<Vec<_>>(), |(binding, ..)| attempt.link()[binding.definer].input) {
         let (binding, used, count) = group[0];
