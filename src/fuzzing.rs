@@ -13,11 +13,12 @@ use crate::names::fortran::{scheme::Scheme, source_name::Hints};
 use crate::search::{pkg_config, sources};
 use crate::toolchain::command::Command;
 use crate::toolchain::{as_word, driver, joined, linker_options, messages, response_file, shell};
-use crate::{bind, cli, fortran_mod, gcc_tree, inline, loader, names, watch};
+use crate::{bind, cli, fortran_mod, gcc_tree, inline, loader, machine_code, names, watch};
 
 pub fn run(target: &str, data: &[u8]) {
     match target {
         "check" => subcommands(data, "input", &["check --format sarif --output OUT IN"]),
+        "machine_code" => code(data),
         "nm" => subcommands(data, "input", &["nm -aClsS IN", "nm -D --explain IN", "find --match partial a IN"]),
         "ldd" => subcommands(data, "input", &["ldd -rvu IN", "ldd -rv --tree IN", "ldd --ship IN"]),
         "tree_dump" => tree_dump(data),
@@ -56,6 +57,7 @@ fn subcommands(data: &[u8], name: &str, lines: &[&str]) {
     let input = written(data, name);
     let word = |word| match word {
         "IN" => input.clone(),
+        "OTHER" => input.with_file_name("other"),
         "OUT" => input.with_file_name("output"),
         _ => PathBuf::from(word),
     };
@@ -63,6 +65,12 @@ fn subcommands(data: &[u8], name: &str, lines: &[&str]) {
         let words = ["linklens"].into_iter().chain(line.split(' ')).map(word);
         _ = cli::act(clap::Parser::try_parse_from(words).unwrap());
     }
+}
+
+fn code(data: &[u8]) {
+    let [one, other] = machine_code::fuzzing::objects(data);
+    written(&other, "other");
+    subcommands(&one, "input", &["check --format json --output OUT IN OTHER"]);
 }
 
 fn tree_dump(data: &[u8]) {
@@ -118,6 +126,14 @@ mod tests {
 
     use super::*;
     use crate::search::list;
+
+    #[test]
+    fn the_target_for_machine_code_reaches_the_comparison() {
+        // One function only returns, and the other adds up what that leaves in eax.
+        code(b"\x90\xc3\xf4\xf4\xe8\0\0\0\0\x01\xc0\xc3");
+        let report = std::fs::read(written(b"", "any").with_file_name("output")).unwrap();
+        assert!(report.contains_str("takes the result from rax"), "{}", report.as_bstr());
+    }
 
     /// Each runs in a copy of this test, under the caps on time and memory that the fuzzer has.
     #[test]

@@ -8,6 +8,8 @@
 
 mod body;
 mod callers;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod image;
 mod library;
 pub mod origins;

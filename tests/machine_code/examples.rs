@@ -1,6 +1,6 @@
 //! One small program for each thing that docs/machine-code.md says is reported, or left alone.
 
-use crate::common::Build;
+use crate::common::{Build, Random};
 
 /// Each file is its name, the command that compiles it, and its text.
 fn built(files: &[[&str; 3]]) -> Build {
@@ -166,5 +166,26 @@ fn other_conventions_and_kept_registers_draw_no_finding() {
             let definer = format!("{head} {body}");
             assert_eq!(findings(["a.c", compiler, &user], ["b.c", compiler, &definer]), [""; 0], "{compiler}: {user}");
         }
+    }
+}
+
+#[test]
+fn damaged_code_never_crashes_the_check() {
+    let text = "double OTHER(int *, double); extern long v_OTHER; int v_OWN;\n\
+                double OWN(int *p, double x) { while (*p) x += *p++ > 3 ? OTHER(p, x) : v_OTHER; return x; }";
+    let [one, other] = [["f", "g"], ["g", "f"]].map(|[own, other]| text.replace("OWN", own).replace("OTHER", other));
+    let build = built(&[["a.c", "gcc -O0", &one], ["b.c", "gcc -O2", &other]]);
+    let mut random = Random::default();
+    for name in ["a.o", "b.o"] {
+        let original = std::fs::read(build.folder().join(name)).unwrap();
+        for _ in 0..50 {
+            // The code follows the file's header.
+            let mut damaged = original.clone();
+            (0..2).for_each(|_| damaged[64 + random.below(100)] = random.below(256) as u8);
+            build.write(name, damaged);
+            let done = build.linklens("check a.o b.o");
+            assert!(done.succeeded(), "{done}");
+        }
+        build.write(name, original);
     }
 }
