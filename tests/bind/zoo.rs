@@ -11,6 +11,8 @@ fn serves_three_languages(compiler: &str) {
     for caller in ["gcc -std=c11 use.c", "g++ -std=c++17 use.cpp"] {
         build.step(&format!("{caller} {WARNINGS} {} -o use && {VALGRIND} ./use", link_flags(&bound)));
     }
+    let helgrind = "valgrind -q --error-exitcode=9 --tool=helgrind";
+    build.step(&format!("gcc threads.c {} -o threads && {helgrind} ./threads", link_flags(&bound)));
     build.step(&format!("clang++-19 -std=c++20 {WARNINGS} -fsyntax-only -Iout use.cpp"));
     build.step(&format!("{PYTHON} use.py"));
 }

@@ -121,7 +121,7 @@ pub fn stand_ins(scope: &Scope, id: usize) -> Code {
 
     let addresses: Vec<String> = names.numbered.iter().map(|name| format!("c_funloc({name})")).collect();
     code.add(format!(
-        "\nfunction {}(from) result(result)\ntype(c_funptr), intent(in) :: from\ntype(c_funptr) :: result, other({})\n\
+        "\nrecursive function {}(from) result(result)\ntype(c_funptr), intent(in) :: from\ntype(c_funptr) :: result, other({})\n\
          other = [{}]\nresult = other(linklens_slot({slots}, from))\nend function",
         names.stand_in,
         addresses.len(),

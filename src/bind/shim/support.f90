@@ -21,7 +21,20 @@
   type :: linklens_slots
     type(c_funptr) :: address(SLOTS) = c_null_funptr
     integer(c_int64_t) :: last_given(SLOTS) = 0
+    ! Room for a pthread_mutex_t, which on Linux starts as zeros.
+    integer(c_int64_t) :: mutex(8) = 0
   end type
+
+  interface
+    integer(c_int) function linklens_lock(mutex) bind(c, name="pthread_mutex_lock")
+      import
+      integer(c_int64_t), intent(inout) :: mutex(*)
+    end function
+    integer(c_int) function linklens_unlock(mutex) bind(c, name="pthread_mutex_unlock")
+      import
+      integer(c_int64_t), intent(inout) :: mutex(*)
+    end function
+  end interface
 !--- linklens_unknown
   ! Stands for a bound that the library computes from its own variables.
   integer :: linklens_unknown = 1
@@ -95,15 +108,19 @@
   end subroutine
 !=== linklens_slot
   ! The slot that already has this function, or else the one that was given out longest ago.
-  integer function linklens_slot(slots, address) result(slot)
-    type(linklens_slots), intent(inout) :: slots
+  recursive integer function linklens_slot(slots, address) result(slot)
+    type(linklens_slots), intent(inout), target :: slots
     type(c_funptr), intent(in) :: address
+    if (linklens_lock(slots%mutex) /= 0) error stop "cannot lock the table of callbacks"
     do slot = SLOTS, 1, -1
       if (c_associated(slots%address(slot), address)) exit
     end do
-    if (slot == 0) slot = minloc(slots%last_given, 1)
-    slots%address(slot) = address
+    if (slot == 0) then
+      slot = minloc(slots%last_given, 1)
+      slots%address(slot) = address
+    end if
     slots%last_given(slot) = maxval(slots%last_given) + 1
+    if (linklens_unlock(slots%mutex) /= 0) error stop "cannot unlock the table of callbacks"
   end function
 !=== linklens_unpack
   subroutine linklens_unpack(from, object)
