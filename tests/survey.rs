@@ -151,9 +151,9 @@ fn two_copies_of_a_template_make_no_cycle() {
     let build = Build::empty();
     let template = "template <class T> T twice(T x) { return x + x; }";
     build.write("main.cc", "int high(); int main() { return high(); }");
-    build.write("high.cc", &format!("{template} int low(); int high() {{ return twice(low()); }}"));
+    build.write("high.cc", format!("{template} int low(); int high() {{ return twice(low()); }}"));
     build.write("low.cc", "template <class T> T twice(T); int low() { return twice(0); }");
-    build.write("twice.cc", &format!("{template} template int twice(int);"));
+    build.write("twice.cc", format!("{template} template int twice(int);"));
     build.step("g++ -c *.cc && ar rcs libhigh.a high.o && ar rcs liblow.a low.o twice.o");
     let graph = build.linklens("graph --format json -- g++ main.o libhigh.a liblow.a").json();
     assert!(each(&graph["edges"], "backward").eq(&[false, false].map(Value::from)), "{graph}");
