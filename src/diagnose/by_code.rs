@@ -22,6 +22,9 @@ use crate::report::{Evidence, Finding, Tally};
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
+/// With more references than this, `link` leaves those within an archive to `check`, or it would outlast the linker.
+const MOST_REFERENCES: usize = 2000;
+
 struct Found<'data> {
     binding: Binding<'data>,
     clash: Clash,
@@ -45,6 +48,8 @@ pub struct Outcome<'data> {
     compared: usize,
     /// The references between installed files, which only `check` looks at.
     installed: usize,
+    /// A member of each archive whose own references were left out.
+    skipped: Vec<UnitId>,
 }
 
 pub fn compare<'data>(case: &Case<'_, '_, 'data>, sides: &Sides<'data>, conflicts: &[Conflict]) -> Outcome<'data> {
@@ -66,10 +71,16 @@ pub fn compare<'data>(case: &Case<'_, '_, 'data>, sides: &Sides<'data>, conflict
             && !binding.used.name.starts_with(b"_ZT")
     };
     let mut open: Vec<_> = sides.bindings.iter().filter(is_open).chain(&installed).filter(has_code).copied().collect();
+    let mut skipped = Vec::new();
+    if !case.attempt.is_of_files && open.len() > MOST_REFERENCES {
+        let is_within = |binding: &mut Binding| link[binding.user].input == link[binding.definer].input;
+        skipped.extend(open.extract_if(.., is_within).map(|binding| binding.user));
+        skipped.dedup_by_key(|&mut unit| link[unit].input);
+    }
     open.sort_by_key(|binding| binding.user);
     let (Some(target), Some(convention), false) = (case.attempt.inputs.target, sides.convention, open.is_empty())
     else {
-        return Outcome::default();
+        return Outcome { skipped, ..Outcome::default() };
     };
     let files = link.iter().map(|(id, unit)| File {
         data: match unit.body {
@@ -91,7 +102,7 @@ pub fn compare<'data>(case: &Case<'_, '_, 'data>, sides: &Sides<'data>, conflict
         open.par_chunk_by(|one, other| one.user == other.user).map(|bindings| comparer.of_one_user(bindings)).collect()
     });
     let installed = installed.iter().filter(has_code).count();
-    outcomes.into_iter().fold(Outcome { installed, ..Outcome::default() }, |mut all, one| {
+    outcomes.into_iter().fold(Outcome { installed, skipped, ..Outcome::default() }, |mut all, one| {
         all.found.extend(one.found);
         all.gaps.extend(one.gaps);
         all.compared += one.compared;
@@ -208,6 +219,13 @@ impl Outcome<'_> {
             };
             let (file, name) = (case.shown(path), quoted(functions[0]));
             case.inquiry.note_unchecked(file, format!("the machine code of {name} {}{others}", gap.reason()));
+        }
+        for &unit in &self.skipped {
+            let file = case.shown(&attempt.link()[unit].path);
+            case.inquiry.note_unchecked(
+                file,
+                "in so large a link, only `linklens check` reads its members' calls of each other",
+            );
         }
         Tally { not_compared: tally.not_compared + self.installed, by_machine_code: self.compared, ..tally }
     }

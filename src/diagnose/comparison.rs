@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::bindings::{self, Binding, Relation, is_of_interest};
@@ -14,7 +14,7 @@ use crate::abi::model::{Facts, Interface, Place, Type, View};
 use crate::abi::{Mismatch, data, spell};
 use crate::binary::symbol::{Place as SymbolPlace, SymbolKind};
 use crate::link::unit::UnitId;
-use crate::report::{Evidence, Tally};
+use crate::report::{Evidence, Tally, Unchecked};
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
@@ -135,7 +135,7 @@ impl<'data> Sides<'data> {
         let link = link.link();
         let interesting: Vec<bool> = link.iter().map(|(id, _)| is_of_interest(case, id)).collect();
         let mut tally = Tally::default();
-        let mut gaps = BTreeSet::new();
+        let mut gaps = HashSet::default();
         for binding in self.bindings.iter().filter(|binding| {
             binding.relation != Relation::Replaced && interesting[binding.user.0] && interesting[binding.definer.0]
         }) {
@@ -159,15 +159,15 @@ impl<'data> Sides<'data> {
                     None if link[unit].body.object().is_some_and(|object| object.lto.is_some()) => "holds LTO code",
                     None => "no debug information",
                 };
-                (&link[unit].path, reason)
+                (unit, reason)
             }));
-            gaps.extend(
-                (!is_modelled).then_some((&link[binding.user].path, "calls are compared only for x86-64 and AArch64")),
-            );
+            gaps.extend((!is_modelled).then_some((binding.user, "calls are compared only for x86-64 and AArch64")));
         }
+        // There may be one for each of many thousand objects, too many to search for each new one.
+        let gaps: BTreeSet<_> = gaps.into_iter().map(|(unit, reason)| (link[unit].path.as_os_str(), reason)).collect();
         for (path, reason) in gaps {
-            let file = case.shown(path);
-            case.inquiry.note_unchecked(file, reason);
+            let file = case.shown(path.as_ref()).to_string();
+            case.inquiry.unchecked.push(Unchecked { file, reason: reason.into() });
         }
         tally
     }

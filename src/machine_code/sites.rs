@@ -71,7 +71,10 @@ impl<'data> CallSite<'_, 'data> {
     /// What is done with a register right after the call.
     pub fn result(&self, register: Register) -> Usage {
         match self.body.steps[self.index].flow {
-            Flow::Call(_) if !self.body.may_end_at_call(self.index) => self.scope().usage_after(self.index, register),
+            // Every call is followed by others, so a deeper look would decode most of the program.
+            Flow::Call(_) if !self.body.may_end_at_call(self.index) => {
+                Scope { depth: 1, ..self.scope() }.usage_after(self.index, register)
+            }
             _ => Usage::default(),
         }
     }

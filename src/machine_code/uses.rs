@@ -239,7 +239,9 @@ impl<'a, 'data> Tracer<'a, 'data> {
     /// Gives what holds at the end of every path.
     fn through_function(&mut self, entry: State) -> State {
         let mut states = std::collections::BTreeMap::from([(0, entry)]);
-        let mut pending = std::collections::BTreeSet::from([0]);
+        let body = self.scope.body;
+        let has_joins = (0..body.steps.len()).any(|index| body.is_join(index));
+        let mut pending = std::collections::BTreeSet::from_iter(has_joins.then_some(0));
         self.is_recording = false;
         while let Some(start) = pending.pop_first() {
             self.run(start, states[&start].clone(), usize::MAX, &mut |next, state| {

@@ -189,3 +189,17 @@ fn damaged_code_never_crashes_the_check() {
         build.write(name, original);
     }
 }
+
+#[test]
+fn a_large_link_leaves_the_calls_within_an_archive_to_check() {
+    let each = |line: &str| (0..2001).map(|number| line.replace('#', &number.to_string())).collect::<String>();
+    let user = format!("int f(void); int g(void) {{ {} return f() + 1; }}", each("void e#(void); e#();"));
+    let definer = each("void e#(void) {}") + "double f(void) { return 0.5; } double h(void) { return 0.5; }";
+    let main = "int g(void), h(void); int main(void) { return g() + h(); }";
+    let build = built(&[["main.c", "gcc", main], ["a.c", "gcc", &user], ["b.c", "gcc", &definer]]);
+    build.step("ar rcs libab.a a.o b.o");
+    let (found, unchecked) = said(&build, "link --format json -- gcc main.o libab.a");
+    assert_one(&found, "warning[call-mismatch] h:", "rax");
+    assert!(unchecked.contains("only `linklens check`"), "{unchecked}");
+    assert_one(&said(&build, "check --format json libab.a").0, "warning[call-mismatch] f:", "rax");
+}
