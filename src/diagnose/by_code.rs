@@ -1,6 +1,6 @@
 //! Compares by their machine code the bindings that debug information leaves open, and reports on them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -18,7 +18,7 @@ use crate::link::resolve::Resolution;
 use crate::link::table::Key;
 use crate::link::unit::{Body, UnitId};
 use crate::machine_code::{File, FileId, Gap, Instruction, Program, Spot};
-use crate::report::{Evidence, Finding, Tally};
+use crate::report::{Evidence, Finding, Tally, Unchecked};
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
@@ -218,10 +218,11 @@ impl Outcome<'_> {
                 String::new()
             };
             let (file, name) = (case.shown(path), quoted(functions[0]));
-            case.inquiry.note_unchecked(file, format!("the machine code of {name} {}{others}", gap.reason()));
+            let reason = format!("the machine code of {name} {}{others}", gap.reason());
+            case.inquiry.unchecked.push(Unchecked { file, reason });
         }
-        for &unit in &self.skipped {
-            let file = case.shown(&attempt.link()[unit].path);
+        for path in self.skipped.iter().map(|&unit| &attempt.link()[unit].path).collect::<BTreeSet<_>>() {
+            let file = case.shown(path);
             case.inquiry.note_unchecked(
                 file,
                 "in so large a link, only `linklens check` reads its members' calls of each other",
