@@ -1,6 +1,6 @@
 #!/bin/bash
 # What a link costs under linklens, against the same link alone. Each figure is the median of RUNS
-# rounds, and every round runs both in turn.
+# rounds, and every round runs both, with the first changing by turns.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages g++ libncurses-dev libzstd-dev llvm-19-dev time zlib1g-dev
@@ -14,18 +14,20 @@ cd "$work"
 median() { sort -n "$1" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] / 1000 }'; }
 # compare NAME ROUNDS PLAIN WATCHED
 compare() {
-    local side start
+    local round side start
     rm -f 3 4
-    for _ in $(seq "${RUNS:-$2}"); do
-        for side in 3 4; do
+    for round in $(seq "${RUNS:-$2}"); do
+        for side in $((3 + round % 2)) $((4 - round % 2)); do
+            # Neither side may pay for the other's output.
+            rm -f a.out app && sync
             start=${EPOCHREALTIME/./}
-            eval "${!side}" >/dev/null 2>said || true
+            eval "${!side}" >/dev/null 2>said$side || true
             echo $((${EPOCHREALTIME/./} - start)) >>$side
         done
     done
     awk "BEGIN { printf \"%-28s %7.1f ms plain %7.1f ms with linklens  %.2f\n\", \"$1\", $(median 3), $(median 4), $(median 4) / $(median 3) }"
 }
-quietly() { compare "$@" && { [ ! -s said ] || { cat said && exit 1; }; }; }
+quietly() { compare "$@" && { [ ! -s said4 ] || { cat said4 && exit 1; }; }; }
 
 shuffled=$(sed -n 's/^link = "\(.*\)"$/\1/p' "$case")
 ordered=$(sed -n 's/^fix = "\(.*\)"$/\1/p' "$case")
@@ -34,7 +36,7 @@ gcc -I/usr/lib/llvm-19/include -c main.c
 quietly 'LLVM, passing' 15 "$ordered" "$linklens link -- $ordered"
 quietly 'LLVM, passing, under run' 15 "$ordered" "$linklens run -- $ordered"
 compare 'LLVM, failing' 9 "$shuffled; $ordered" "$linklens link -- $shuffled"
-grep -q '^fix (linked in a trial)' said
+grep -q '^fix (linked in a trial)' said4
 
 echo 'int f(void); int main(void) { return f(); }' >a.c
 echo 'int f(void) { return 0; }' >b.c
