@@ -1,6 +1,6 @@
 #!/bin/bash
 # Binds real libraries, compiles their headers strictly, and calls each from C, C++ and Python.
-# The answers are checked by the callers, in bind-callers/. The Python must pass ruff and mypy, from PyPI.
+# The answers are checked by the callers, in bind-callers/. The Python must pass scripts/lint-python.
 #
 #     benches/bind-libraries.sh FOLDER [LIBRARY...]      after `apt-get source lapack minpack` there
 #
@@ -9,16 +9,15 @@ set -euo pipefail
 sources=$(realpath "${1:?name the folder that holds the sources}")
 shift
 cd "$(dirname "$0")/.."
-scripts/install-packages clang-19 g++ gfortran jq libfckit-dev libhealpix-dev python3-numpy python3-venv
+scripts/install-packages clang-19 g++ gfortran jq libfckit-dev libhealpix-dev python3-numpy
 [ -n "${LINKLENS:-}" ] || cargo build --release --locked --quiet
 linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
 callers=$PWD/benches/bind-callers
+lint=$PWD/scripts/lint-python
 modules=/usr/lib/$(cc -print-multiarch)/fortran/gfortran-mod-15
 compiler=${FC:-gfortran}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-/usr/bin/python3 -m venv "$work/judges"
-"$work/judges/bin/pip" install --quiet mypy numpy ruff
 
 # shellcheck disable=SC2086 # a pattern
 unpack() { tar xf "$sources"/$1 --strip-components=1; }
@@ -66,8 +65,7 @@ for library in ${*:-minpack healpix_f90 fckit_f90 lapack}; do
         ./caller
     done
     PYTHONPATH=out /usr/bin/python3 -B "$callers/use_$library.py"
-    "$work/judges/bin/ruff" check --quiet --no-cache "out/$library.py" "$callers/use_$library.py"
-    MYPYPATH=out "$work/judges/bin/mypy" --strict --no-error-summary --cache-dir ../mypy "$callers/use_$library.py"
+    "$lint" "out/$library.py" "$callers/use_$library.py"
     callable=$(jq '[.bound[] | select(.limit // "" | test("no linked library") | not)] | length' "out/$library.json")
     all=$(jq '.bound + .skipped | length' "out/$library.json")
     echo "$library: $callable of $all procedures; headers and Python clean; known answers from C, C++ and Python"
