@@ -4,11 +4,11 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::compiler::absolute;
+use super::flags::absolute;
 use super::input::Library;
-use super::{Request, Workshop, build, shim};
+use super::{Request, Workshop, link, shim};
 use crate::fortran_mod::Vendor;
-use crate::toolchain::{as_word, joined, shell};
+use crate::toolchain::{as_path, as_word, joined, process, shell};
 
 /// More sources than this are listed in a response file.
 const MOST_NAMED: usize = 12;
@@ -45,8 +45,7 @@ fn runtime(workshop: &Workshop) -> Vec<BString> {
         });
     }
     // Only the folders that hold the runtime, and that the C driver does not search by itself.
-    let folders: Vec<&Path> =
-        line.iter().filter_map(|word| word.strip_prefix(b"-L")).map(crate::toolchain::as_path).collect();
+    let folders: Vec<&Path> = line.iter().filter_map(|word| word.strip_prefix(b"-L")).map(as_path).collect();
     let mut flags = Vec::new();
     for name in libraries.iter().filter(|word| *word != "-lm").map(|word| word[2..].to_str_lossy()) {
         let holds = |folder: &&&Path| ["so", "a"].iter().any(|end| folder.join(format!("lib{name}.{end}")).exists());
@@ -60,10 +59,9 @@ fn runtime(workshop: &Workshop) -> Vec<BString> {
 }
 
 fn is_searched(folder: &Path, library: &str) -> bool {
-    let answer = crate::toolchain::process::ask(&words(&format!("cc -print-file-name=lib{library}.so")));
+    let answer = process::ask(&words(&format!("cc -print-file-name=lib{library}.so")));
     answer.is_ok_and(|answer| {
-        crate::toolchain::as_path(answer.stdout.trim()).parent().and_then(|it| it.canonicalize().ok()).as_deref()
-            == Some(folder)
+        as_path(answer.stdout.trim()).parent().and_then(|it| it.canonicalize().ok()).as_deref() == Some(folder)
     })
 }
 
@@ -80,7 +78,7 @@ pub(super) fn write(
     let folder = plain(request.folder);
     let inside = |file: &str| plain(&request.folder.join(file));
     let line = |parts: &[&[BString]]| format!("  {}\n", shell::join(&parts.concat()));
-    let libraries = build::library_flags(flags);
+    let libraries = link::library_flags(flags);
     let (mut text, mut list) = (String::new(), None);
 
     let odd = library.sources.iter().find(|path| !workshop.knows_ending(path));
@@ -149,7 +147,7 @@ pub(super) fn write(
     let shared: Vec<BString> = libraries.iter().filter(|word| !is_inside(word)).cloned().collect();
     // All that does not need the missing symbols works, since they are looked up late.
     let lenient = Vec::from_iter(lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
-    let linked = [build::run_path(&absolute(&folder)), shared, runtime, lenient].concat();
+    let linked = [link::run_path(&absolute(&folder)), shared, runtime, lenient].concat();
     text += &format!("\nTo link a C program, with the Fortran runtime (for C++, use c++ -std=c++17 and {name}.hpp):\n");
     text += &line(&[&words("cc main.c"), &own, &linked, &words("-o main")]);
     Recipe { text, sources: list }

@@ -11,7 +11,7 @@ use crate::text::{by_count, listed};
 /// How many of the procedures that are not bound are named on the terminal.
 const MOST_SHOWN: usize = 10;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Report<'a> {
     schema: u32,
     bound: Vec<Bound<'a>>,
@@ -64,14 +64,13 @@ fn bound<'a>(plan: &Plan, routine: &'a Routine) -> Result<Bound<'a>, Skipped<'a>
             (!limits.is_empty()).then(|| limits.join("; "))
         }
     };
-    let symbol = own.and(routine.target.as_deref()).or(Some(routine.entry()));
-    let via = Some(if own.is_some() || routine.symbol.is_some() { "direct" } else { "shim" });
+    let symbol = own.and(routine.library_symbol.as_deref()).or(Some(routine.entry()));
+    let via = Some(if own.is_some() || routine.direct_symbol.is_some() { "direct" } else { "shim" });
     Ok(Bound { fortran, c: own.unwrap_or(&routine.c_name), symbol, via, limit })
 }
 
 fn report(plan: &Plan) -> Report<'_> {
-    let (bound_, skipped, types, data, skipped_data) = Default::default();
-    let mut report = Report { schema: 1, bound: bound_, skipped, types, data, skipped_data };
+    let mut report = Report { schema: 1, ..Report::default() };
     for routine in plan.routines.iter().filter(|routine| routine.is_procedure() && !routine.is_array_form) {
         match bound(plan, routine) {
             Ok(bound) => report.bound.push(bound),
@@ -94,7 +93,7 @@ fn report(plan: &Plan) -> Report<'_> {
         let name = |id: Option<usize>| id.filter(|&id| plan.is_live(id)).map(|id| plan.routines[id].c_name.as_str());
         let (fortran, c) =
             (datum.fortran.clone(), datum.constant.as_ref().map(|(name, _)| name).or(datum.own_c_name.as_ref()));
-        match plan.why_not(datum) {
+        match plan.why_not_datum(datum) {
             None => report.data.push(Datum {
                 fortran,
                 c: c.map(String::as_str),
@@ -126,14 +125,11 @@ pub fn json(plan: &Plan) -> String {
 pub fn summary(plan: &Plan, folder: &Path, files: &[&str]) -> String {
     let report = report(plan);
     let (bound, all) = (report.bound.len(), report.bound.len() + report.skipped.len());
+    let counted = |count: usize, one, many| (count > 0).then(|| format!("{count} {}", by_count(count, one, many)));
     let counts = [
         Some(format!("{bound} of {all} {}", by_count(all, "procedure", "procedures"))),
-        Some(report.types.len())
-            .filter(|&count| count > 0)
-            .map(|count| format!("{count} {}", by_count(count, "type", "types"))),
-        Some(report.data.len())
-            .filter(|&count| count > 0)
-            .map(|count| format!("{count} {}", by_count(count, "data item", "data items"))),
+        counted(report.types.len(), "type", "types"),
+        counted(report.data.len(), "data item", "data items"),
     ];
     let mut text = format!("Bound {}.\n", listed(counts.into_iter().flatten(), 3));
     let skipped = report.skipped.iter().chain(&report.skipped_data);

@@ -27,6 +27,9 @@ const MOST_BYTES: u64 = 512 << 20;
 /// How deep lists, expressions, interfaces and chains of `use` may nest.
 const MOST_DEPTH: usize = 500;
 
+/// Interfaces of procedure arguments of procedure arguments, and so on.
+const MOST_INTERFACE_DEPTH: usize = 20;
+
 const GFORTRAN_VERSIONS: [&str; 2] = ["15", "16"];
 
 /// A module file, unpacked and known to be of a format that can be read.
@@ -44,11 +47,6 @@ impl ModuleFile {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = || Self::from_bytes(&name, &read_limited(File::open(path)?)?);
         read().with_context(|| path.display().to_string())
-    }
-
-    /// Only what tells its format.
-    pub fn without_body(&self) -> Self {
-        Self { vendor: self.vendor, version: self.version.clone(), name: self.name.clone(), body: String::new() }
     }
 
     fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {

@@ -231,7 +231,6 @@ pub struct Variable {
     pub is_protected: bool,
     pub is_parameter: bool,
     pub is_private: bool,
-    pub is_initialised: bool,
     /// The value of a scalar parameter, where it is a simple one.
     pub constant: Option<Constant>,
     pub label: Option<String>,
@@ -257,7 +256,6 @@ pub struct DerivedType {
     pub is_bind_c: bool,
     pub is_sequence: bool,
     pub is_parameterised: bool,
-    pub has_finaliser: bool,
 }
 
 #[derive(Clone, Debug)]

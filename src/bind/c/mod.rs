@@ -5,7 +5,7 @@ pub mod types;
 use std::collections::BTreeMap;
 
 use super::layout::{self, WRITTEN_BY};
-use super::plan::{self, Block, Class, Datum, Element, Form, Holding, Parameter, Plan, Routine, Signature};
+use super::plan::{self, Class, CommonBlock, Datum, Element, Form, Holding, Parameter, Plan, Routine, Signature};
 use super::spell;
 use crate::fortran_mod::{Constant, Intent, Length, Shape, Type, Variable};
 use types::{Types, declare, element, pointer};
@@ -56,7 +56,7 @@ pub fn write(plan: &Plan) -> String {
     for (id, class) in plan.live_classes() {
         sections.insert((&class.import.module, Some(id)), lifecycle(plan, class));
     }
-    for datum in plan.data.iter().filter(|datum| plan.why_not(datum).is_none()) {
+    for datum in plan.data.iter().filter(|datum| plan.why_not_datum(datum).is_none()) {
         *sections.entry((&datum.module, None)).or_default() += &data(datum);
     }
     for routine in &plan.routines {
@@ -127,7 +127,8 @@ fn function(types: &Types, routine: &Routine) -> String {
     let plan = types.plan;
     let mut text = String::new();
     let notes = [vec![spell::title(routine)], spell::notes(plan, routine, false)].concat();
-    if let (true, Some(c_name), Some(label)) = (has_own_prototype(plan, routine), &routine.own_c_name, &routine.target)
+    if let (true, Some(c_name), Some(label)) =
+        (has_own_prototype(plan, routine), &routine.own_c_name, &routine.library_symbol)
     {
         let own = |variable| own_type(types, variable);
         let arguments = &routine.declared.arguments;
@@ -230,11 +231,11 @@ fn lifecycle(plan: &Plan, class: &Class) -> String {
 
 /// `double name[3][2]` for Fortran's `name(2, 3)`.
 fn field(types: &Types, variable: &Variable, name: &str) -> String {
-    let (ty, mut extents) = match (&variable.ty, plan::layout(variable)) {
+    let (ty, mut extents) = match (&variable.ty, plan::storage(variable)) {
         (Type::Derived(id), _) => {
             (types.class(types.plan.class_of[id]), variable.shape.constant_extents().unwrap_or_default())
         }
-        (_, layout) => layout.map(|(it, extents)| (element(it), extents)).unwrap_or_default(),
+        (_, storage) => storage.map(|(it, extents)| (element(it), extents)).unwrap_or_default(),
     };
     if matches!(variable.ty, Type::Character(..)) && extents.first() == Some(&1) {
         extents.remove(0);
@@ -299,7 +300,7 @@ fn data(datum: &Datum) -> String {
         };
     }
     let (Some(name), Some(label), Some((ty, mut extents))) =
-        (&datum.own_c_name, &datum.variable.label, plan::layout(&datum.variable))
+        (&datum.own_c_name, &datum.variable.label, plan::storage(&datum.variable))
     else {
         return String::new();
     };
@@ -308,7 +309,7 @@ fn data(datum: &Datum) -> String {
     format!("extern {}{extents}{};\n", declare(&element(ty), name), renamed(name, label))
 }
 
-fn common(types: &Types, block: &Block) -> String {
+fn common(types: &Types, block: &CommonBlock) -> String {
     let packed = if types.plan.target.packs_commons { "__attribute__((packed)) " } else { "" };
     format!(
         "\n/* The COMMON block {}. */\nextern struct {packed}linklens_common_{} {{\n{}}} {}{};\n",

@@ -1,11 +1,11 @@
 //! The `std::function` type of each callback, and the adapter that calls it with what C is given.
 
 use super::Writer;
-use super::function::{element, expression, scalar};
+use super::kinds::{bound, element, scalar};
 use crate::bind::c::types::{constant, declare, pointer};
 use crate::bind::layout;
 use crate::bind::names::Namer;
-use crate::bind::plan::{Element, Form, Parameter, Signature};
+use crate::bind::plan::{Element, Form, Inquiry, Parameter, Signature};
 use crate::fortran_mod::{Expression, Intent};
 
 /// The C parameters of an adapter.
@@ -16,25 +16,23 @@ struct Given<'a> {
 
 impl Given<'_> {
     fn extents(&self, extents: &[Option<Expression>]) -> Option<String> {
-        let leaf = |function: &str, name: &str, dimension: Option<i64>| {
-            let Some(at) = self.signature.parameters.iter().position(|it| it.name() == name) else { return "0".into() };
-            let (name, length) = &self.names[at];
-            match (function, &self.signature.at(at).form, dimension) {
-                ("value", Form::Value(_), _) => format!("linklens::index({name})"),
-                ("value", ..) => format!("linklens::index(*{name})"),
-                ("size", Form::Described(it, Some(rank), _), _) => {
-                    let view = format!("linklens::view_of<{}, {rank}>({name})", element(*it));
-                    dimension
-                        .map_or(format!("linklens::index({view}.size())"), |it| format!("{view}.extent({})", it - 1))
-                }
+        let ask = |at: usize, inquiry| {
+            let (parameter, (name, length)) = (self.signature.at(at), &self.names[at]);
+            let view = || {
+                let (ty, rank) = (parameter.element().map(element), parameter.declared.shape.rank());
+                format!("linklens::view_of<{}, {}>({name})", ty.unwrap_or_default(), rank.unwrap_or(0))
+            };
+            match inquiry {
+                Inquiry::Value if matches!(parameter.form, Form::Value(_)) => format!("linklens::index({name})"),
+                Inquiry::Value => format!("linklens::index(*{name})"),
+                Inquiry::Size => format!("linklens::index({}.size())", view()),
+                Inquiry::Extent(dimension) => format!("{}.extent({dimension})", view()),
                 _ if length.is_empty() => "1".into(),
-                ("len", ..) => format!("linklens::index({length})"),
-                _ => format!("linklens::index(linklens_trimmed({name}, {length}))"),
+                Inquiry::Length => format!("linklens::index({length})"),
+                Inquiry::TrimmedLength => format!("linklens::index(linklens_trimmed({name}, {length}))"),
             }
         };
-        let computed = |it: &Option<Expression>| {
-            it.as_ref().filter(|it| self.signature.can_compute(it)).map(|it| expression(it, &leaf))
-        };
+        let computed = |it: &Option<Expression>| Some(bound(&self.signature.bound(it.as_ref()?)?, &ask));
         Some(format!("{{{}}}", extents.iter().map(computed).collect::<Option<Vec<_>>>()?.join(", ")))
     }
 }

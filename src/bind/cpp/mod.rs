@@ -1,32 +1,19 @@
 //! Writes `LIB.hpp`, which is inline C++17 over `LIB.h`.
 
 mod callback;
+mod class;
 mod function;
+mod kinds;
+mod passing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::c::{self, types::Types};
 use super::layout::{self, WRITTEN_BY};
 use super::names::Namer;
-use super::plan::{CALLBACK_SLOTS, Datum, Form, Member, Members, Plan};
+use super::plan::{CALLBACK_SLOTS, Datum, Member, Members, Plan};
 use crate::fortran_mod::Constant;
 use function::{Function, Role, keep_strings_from_bools};
-
-const OPERATORS: [(&str, &str); 13] = [
-    ("+", "+"),
-    ("-", "-"),
-    ("*", "*"),
-    ("/", "/"),
-    ("==", "=="),
-    ("/=", "!="),
-    ("<", "<"),
-    ("<=", "<="),
-    (">", ">"),
-    (">=", ">="),
-    (".and.", "&&"),
-    (".or.", "||"),
-    (".not.", "!"),
-];
 
 /// A live member with its C++ name, and that of its setter if it is a datum.
 struct Named {
@@ -171,67 +158,6 @@ impl Writer<'_> {
         all
     }
 
-    /// The class, and the definitions of its members.
-    fn class(&self, id: usize) -> (String, String) {
-        let (class, name) = (&self.plan.classes[id], &self.classes[&id].1);
-        let mut constructors = Vec::<Function>::new();
-        for routine in class.constructors.iter().filter(|id| self.plan.is_live(**id)).map(|id| &self.plan.routines[*id])
-        {
-            let is_of_class = |it: &super::plan::Parameter| matches!(it.form, Form::Object(other, _) if other == id);
-            let required: Vec<_> = routine
-                .signature
-                .parameters
-                .iter()
-                .enumerate()
-                .filter(|(at, it)| *at == 0 || !it.is_optional())
-                .collect();
-            let is_copy = matches!(required[..], [(_, only)] if is_of_class(only));
-            let function = self.function(routine, Role::Constructor);
-            let is_new = !constructors
-                .iter()
-                .any(|known| known.key() == function.key() || (known.takes_nothing() && function.takes_nothing()));
-            if routine.signature.result.as_ref().is_some_and(is_of_class) && !is_copy && is_new {
-                constructors.push(function);
-            }
-        }
-
-        keep_strings_from_bools(constructors.iter_mut().collect());
-
-        let (base, pass_on) = match class.base {
-            Some(base) => (self.class_name(base), "how, handle, owns".to_owned()),
-            None => {
-                let (ty, it) = (self.types.class(id), &class.functions);
-                let operations = format!("linklens::operations_of<{ty}, ::{}, ::{}>", it.copy, it.destroy);
-                ("linklens::object".into(), format!("handle, owns, {operations}"))
-            }
-        };
-        let how = if class.base.is_some() { " how" } else { "" };
-        let notes = Vec::from_iter([format!("The type {}.", class.fortran())].into_iter().chain(class.comment.clone()));
-        let mut text = format!("\n{}class {name} : public {base} {{\npublic:\n", comment("", &notes));
-        if !constructors.iter().any(Function::takes_nothing) {
-            let handle = class.functions.create.as_ref().map_or("nullptr".into(), |create| format!("::{create}()"));
-            text += &format!("    {name}() : {name}(linklens::adopt, {handle}, true) {{}}\n");
-        }
-        text += &format!(
-            "    explicit {name}(std::nullptr_t) : {name}(linklens::adopt, nullptr, true) {{}}\n    \
-             {name}(linklens::adopt_t{how}, void *handle, bool owns)\n        : {base}({pass_on}) {{}}\n"
-        );
-        text.extend(
-            class.functions.cast.iter().map(|cast| format!("    static constexpr auto linklens_cast = ::{cast};\n")),
-        );
-
-        let mut definitions = String::new();
-        let mut namer = Namer::c();
-        namer.reserve(name);
-        let members = named(self.plan, &class.members, &mut namer);
-        let methods = members.iter().flat_map(|member| self.functions(member, Role::Method));
-        for (member, function) in constructors.into_iter().map(|it| (name.clone(), it)).chain(methods) {
-            text += &function.declaration(&member);
-            definitions += &function.member_definition(name, &member);
-        }
-        (text + "};\n", definitions)
-    }
-
     fn free_functions(&self, output: &mut Output) {
         // A module that passes something on under the same name shares the first definition.
         let mut first: BTreeMap<(&str, &str, &Member), &str> = BTreeMap::new();
@@ -282,33 +208,6 @@ impl Writer<'_> {
         for member in named(self.plan, &self.plan.singletons[id].members, &mut Namer::c()) {
             for (name, function) in self.functions(&member, Role::Free) {
                 output.add(namespace, &function.definition(&name));
-            }
-        }
-    }
-
-    /// Each stands in the namespace of its class, where a lookup by the operands finds it.
-    fn operators(&self, output: &mut Output) {
-        let mut seen = BTreeSet::new();
-        for (id, class) in self.plan.live_classes() {
-            let mut overloads: BTreeMap<&str, Vec<Function>> = BTreeMap::new();
-            for operator in class.operators.iter().filter(|operator| self.plan.is_live(operator.routine)) {
-                let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else {
-                    continue;
-                };
-                let routine = &self.plan.routines[operator.routine];
-                let mut function = self.function(routine, Role::Free);
-                if operator.is_reflected && routine.owner.is_some() {
-                    function.reverse();
-                }
-                if seen.insert((symbol, function.key())) {
-                    overloads.entry(symbol).or_default().push(function);
-                }
-            }
-            for (symbol, mut functions) in overloads {
-                keep_strings_from_bools(functions.iter_mut().collect());
-                for function in functions {
-                    output.add(&self.classes[&id].0, &function.definition(&format!("operator{symbol}")));
-                }
             }
         }
     }

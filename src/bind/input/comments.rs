@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 
-use super::statements::Form;
+use super::statements::SourceForm;
 use super::units::Declaration;
 use crate::text::{printable, shorten};
 
@@ -22,7 +22,7 @@ const LONGEST: usize = 600;
 pub struct Comments(BTreeMap<[String; 3], String>);
 
 impl Comments {
-    pub fn read(declarations: &[Declaration], lines: &[Vec<u8>], form: Form) -> Self {
+    pub fn read(declarations: &[Declaration], lines: &[Vec<u8>], form: SourceForm) -> Self {
         let mut comments = Self::default();
         for Declaration { module, scope, names, lines: span } in declarations {
             let (summary, arguments) = parse(&[before(lines, span, form), after(lines, span, form)].concat(), names);
@@ -50,9 +50,9 @@ impl Comments {
 }
 
 /// What follows the comment's mark, if the line holds nothing else. A blank line is `None` too.
-fn whole_comment(line: &[u8], form: Form) -> Option<&[u8]> {
+fn whole_comment(line: &[u8], form: SourceForm) -> Option<&[u8]> {
     match (form, line) {
-        (Form::Fixed(_), [b'c' | b'C' | b'*', rest @ ..]) => Some(rest),
+        (SourceForm::Fixed(_), [b'c' | b'C' | b'*', rest @ ..]) => Some(rest),
         _ => line.trim_ascii_start().strip_prefix(b"!"),
     }
 }
@@ -69,17 +69,17 @@ fn trailing_comment(line: &[u8]) -> Option<&[u8]> {
     Some(&line[mark + 1..])
 }
 
-fn before<'a>(lines: &'a [Vec<u8>], span: &Range<usize>, form: Form) -> Vec<&'a [u8]> {
+fn before<'a>(lines: &'a [Vec<u8>], span: &Range<usize>, form: SourceForm) -> Vec<&'a [u8]> {
     let is_code = |line: &Vec<u8>| whole_comment(line, form).is_none() && !line.trim_ascii().is_empty();
     let start = lines[..span.start].iter().rposition(is_code).map_or(0, |at| at + 1);
     let comments = lines[start..span.start].iter().map(|line| whole_comment(line, form).unwrap_or_default());
     let marked: Vec<&[u8]> = comments.skip_while(|text| !text.starts_with(b">")).collect();
     // In fixed form every line has the mark, and those without it are not meant for readers.
-    let is_meant = |text: &'a [u8]| if form == Form::Free || text.starts_with(b">") { text } else { b"" };
+    let is_meant = |text: &'a [u8]| if form == SourceForm::Free || text.starts_with(b">") { text } else { b"" };
     marked.into_iter().map(is_meant).collect()
 }
 
-fn after<'a>(lines: &'a [Vec<u8>], span: &Range<usize>, form: Form) -> Vec<&'a [u8]> {
+fn after<'a>(lines: &'a [Vec<u8>], span: &Range<usize>, form: SourceForm) -> Vec<&'a [u8]> {
     let is_marked = |text: &&[u8]| text.starts_with(b"!") || text.starts_with(b"<");
     let below = lines[span.end..].iter().skip_while(|line| line.trim_ascii().is_empty());
     let below = below.map_while(|line| whole_comment(line, form).filter(is_marked));
@@ -124,7 +124,7 @@ mod tests {
     use super::super::{statements, units};
     use super::*;
 
-    fn read(text: &str, form: Form) -> Vec<String> {
+    fn read(text: &str, form: SourceForm) -> Vec<String> {
         let lines: Vec<Vec<u8>> = text.lines().map(Into::into).collect();
         let comments = Comments::read(&units::outline(statements::cut(&lines, form)).declarations, &lines, form);
         comments.0.into_iter().map(|(key, text)| format!("{}: {text}", key.join("/"))).collect()
@@ -145,7 +145,7 @@ mod tests {
             "m/t/x: Where.",
             "m/t/y: Where.",
         ];
-        assert_eq!(read(text, Form::Free), expected);
+        assert_eq!(read(text, SourceForm::Free), expected);
     }
 
     #[test]
@@ -153,6 +153,6 @@ mod tests {
         let text = "*> \\brief \\b SOLVE\n*\n* Unmarked.\n*> \\par Purpose:\n*> \\verbatim\n*>\n*> It solves.\n\
                     *> \\endverbatim\n*> \\param[in] N\n*> \\verbatim\n*>   The order.\n*> \\endverbatim\n      \
                     SUBROUTINE SOLVE(N)\n      END";
-        assert_eq!(read(text, Form::Fixed(72)), ["//solve: It solves.", "/solve/n: The order."]);
+        assert_eq!(read(text, SourceForm::Fixed(72)), ["//solve: It solves.", "/solve/n: The order."]);
     }
 }

@@ -11,7 +11,8 @@ use regex::bytes::Regex;
 use super::source::Source;
 use super::units::{Kind, Unit};
 use crate::bind::Workshop;
-use crate::bind::shim::first_error;
+use crate::bind::compiler::first_error;
+use crate::bind::flags::include_flag;
 use crate::fortran_mod::{Entity, Expression, Id, Length, Procedure, Type};
 
 /// A module function cannot be `character*(*)`, so this length stands in for the star.
@@ -99,9 +100,8 @@ fn compile(text: &[u8], is_free: bool, number: usize, workshop: &Workshop) -> Re
     fs::write(workshop.folder.join(&name), text)?;
     let mut arguments = workshop.flags.for_reading();
     arguments.retain(|flag| flag != "-cpp" && flag != "-fmodule-private" && !flag.starts_with(b"-x"));
-    let here = crate::toolchain::joined(&[b"-I", &crate::bind::compiler::absolute(b".")]);
-    arguments.extend([here, "-fsyntax-only".into(), name.into()]);
-    workshop.compiler()?.run(&workshop.folder, &arguments).map(drop)
+    arguments.extend([include_flag("."), "-fsyntax-only".into(), name.into()]);
+    workshop.compile(&arguments).map(drop)
 }
 
 fn without_star_lengths(text: &[u8]) -> Vec<u8> {

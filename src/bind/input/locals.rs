@@ -28,7 +28,7 @@ impl Locals {
         arguments.extend(workshop.source_words(&source.path));
         let declared = if compiler.vendor == Vendor::Gfortran {
             arguments.push("-fdump-fortran-original".into());
-            from_gfortran(&compiler.run(&workshop.folder, &arguments)?.0.to_str_lossy())
+            from_gfortran(&workshop.compile(&arguments)?.0.to_str_lossy())
         } else {
             // Only the front end takes the flag, and only in place of the other action.
             let mut words = compiler.steps(&workshop.folder, &arguments)?.pop().context("the driver runs nothing")?;

@@ -1,5 +1,6 @@
 //! Learns what a library offers, from its sources or its module files.
 
+mod bodies;
 mod calls;
 mod comments;
 mod externals;
@@ -17,10 +18,9 @@ use bstr::BString;
 use rayon::prelude::*;
 
 use super::Workshop;
-use crate::fortran_mod::{Common, Entity, Id, Module, Procedure};
+use crate::fortran_mod::{Common, Module, Procedure};
 use crate::text::listed;
 use comments::Comments;
-use locals::Locals;
 pub use source::is_source;
 use source::{Source, refused};
 use units::Kind;
@@ -86,10 +86,10 @@ pub fn read(
     library.modules.sort_by(|a, b| a.name.cmp(&b.name));
 
     let (externals, unread): (Vec<_>, Vec<_>) = in_order(externals::read(&sources, workshop))?.into_iter().unzip();
-    library.read_bodies(&sources, &externals, workshop);
     (library.externals, library.unread) = (externals.concat(), unread.concat());
     library.externals.sort_by(|a, b| a.id.cmp(&b.id));
     library.externals.dedup_by(|a, b| a.id == b.id);
+    bodies::read(&mut library, &sources, workshop);
 
     let mut wanted: BTreeSet<String> = sources.iter().flat_map(|source| source.outline.needs.iter().cloned()).collect();
     wanted.extend(library.modules.iter().flat_map(|module| module.types.keys()).map(|id| id.module.clone()));
@@ -166,68 +166,8 @@ fn compile(source: &Source, number: usize, workshop: &Workshop) -> Result<Option
         None => vec!["-fsyntax-only".into()],
     };
     let arguments = [&workshop.flags.compile[..], &action, &workshop.source_words(&source.path)].concat();
-    workshop.compiler()?.run(&workshop.folder, &arguments).with_context(|| refused(&source.path))?;
+    workshop.compile(&arguments).with_context(|| refused(&source.path))?;
     Ok(object)
-}
-
-impl Library {
-    /// Finds the COMMON blocks of procedures, and how they call their `external` arguments.
-    fn read_bodies(&mut self, sources: &[Source], externals: &[Vec<Arc<Procedure>>], workshop: &Workshop) {
-        let mut procedures: Vec<&Arc<Procedure>> = externals.iter().flatten().collect();
-        for module in &self.modules {
-            for (_, entity) in &module.exports {
-                match entity {
-                    Entity::Procedure(procedure) => procedures.push(procedure),
-                    Entity::Generic(specifics) => procedures.extend(specifics),
-                    _ => {}
-                }
-            }
-            procedures.extend(module.types.values().flat_map(|ty| &ty.bindings).map(|binding| &binding.procedure));
-        }
-        procedures.retain(|procedure| calls::implicit_dummies(procedure).next().is_some());
-        let procedures: BTreeMap<&Id, &Procedure> =
-            procedures.iter().map(|procedure| (&procedure.id, &***procedure)).collect();
-        let procedure_of =
-            |body: &units::Body| procedures.get(&Id::new(&body.module, &body.name)).filter(|_| body.host.is_none());
-        // A module's own blocks are in its module file.
-        let commons_of = |body: &units::Body| {
-            if body.is_in_program || (body.name == body.module && !body.name.is_empty()) {
-                Vec::new()
-            } else {
-                body.commons()
-            }
-        };
-        let read = |source: &Source| {
-            let is_needed =
-                source.outline.bodies.iter().any(|body| procedure_of(body).is_some() || !commons_of(body).is_empty());
-            is_needed.then(|| Locals::read(source, workshop).ok()).flatten().unwrap_or_default()
-        };
-        let all_locals: Vec<Locals> = sources.par_iter().map(read).collect();
-
-        let mut callers = Vec::new();
-        for (source, locals) in sources.iter().zip(&all_locals) {
-            let bodies = &source.outline.bodies;
-            for (at, body) in bodies.iter().enumerate() {
-                if let Some(procedure) = procedure_of(body) {
-                    let inner = bodies[at + 1..].iter().take_while(|inner| inner.host == Some(at));
-                    callers.push(calls::Caller {
-                        procedure,
-                        bodies: [body].into_iter().chain(inner).collect(),
-                        locals,
-                    });
-                }
-                for (name, members) in commons_of(body) {
-                    let is_bound = |text: &String| text.starts_with("bind(c") && text.contains(&format!("/{name}/"));
-                    let label = body.statements.iter().find(|text| is_bound(text));
-                    // The text of a label is not kept, and an empty one stands for "not known".
-                    let label = label.map(|text| if text.contains("name=") { String::new() } else { name.clone() });
-                    let member = |member: &String| locals.get(&body.name, member).cloned().unwrap_or_default();
-                    self.commons.push(Common { name, label, members: members.iter().map(member).collect() });
-                }
-            }
-        }
-        self.inferred = calls::infer(&callers);
-    }
 }
 
 /// All that is done with a source's text without a compiler.
@@ -240,14 +180,14 @@ pub fn scan_source(text: &[u8]) {
     let called = Arc::new(Procedure { is_implicit: true, ..Procedure::default() });
     let dummy = Variable { name: "f".into(), ty: Type::Procedure(called), ..Variable::default() };
     let procedure = &Procedure { arguments: vec![dummy], ..Procedure::default() };
-    for form in [statements::Form::Free, statements::Form::Fixed(72)] {
+    for form in [statements::SourceForm::Free, statements::SourceForm::Fixed(72)] {
         let outline = units::outline(statements::cut(&lines, form));
         Comments::read(&outline.declarations, &lines, form);
         outline.bodies.iter().for_each(|body| drop(body.commons()));
         calls::infer(&[calls::Caller {
             procedure,
             bodies: outline.bodies.iter().collect(),
-            locals: &Locals::default(),
+            locals: &locals::Locals::default(),
         }]);
     }
 }

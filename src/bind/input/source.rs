@@ -9,12 +9,12 @@ use bstr::{BString, ByteSlice};
 use regex::bytes::Regex;
 
 use super::comments::Comments;
-use super::statements::{self, Form};
+use super::statements::{self, SourceForm};
 use super::units::{self, Kind, Outline, Unit};
 use crate::bind::Workshop;
-use crate::bind::compiler::absolute;
+use crate::bind::flags::{absolute, include_flag};
 use crate::fortran_mod::Vendor;
-use crate::toolchain::{as_word, joined};
+use crate::toolchain::{as_path, as_word};
 
 const FIXED_ENDINGS: [&str; 5] = ["f", "for", "ftn", "fpp", "f77"];
 const FREE_ENDINGS: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
@@ -24,7 +24,7 @@ const MOST_LINES: usize = 20_000_000;
 
 pub struct Source {
     pub path: PathBuf,
-    form: Form,
+    form: SourceForm,
     /// Kept only if there is an external procedure to wrap.
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
@@ -38,7 +38,7 @@ impl Source {
         let width = flags.last("-ffixed-line-length").map_or(72, |width| {
             width.trim_start_matches(['-', '=']).parse().ok().filter(|&width| width > 0).unwrap_or(usize::MAX)
         });
-        let form = if workshop.is_fixed_form(path) { Form::Fixed(width) } else { Form::Free };
+        let form = if workshop.is_fixed_form(path) { SourceForm::Fixed(width) } else { SourceForm::Free };
 
         let mut text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(!text.contains(&0), "{}: it holds zero bytes; if it is UTF-16, save it as UTF-8", path.display());
@@ -50,7 +50,7 @@ impl Source {
         let is_obeyed = compiler.vendor == Vendor::Flang && text.lines().any(|line| line.starts_with(b"#"));
         if (is_asked_for && !flags.has("-nocpp")) || is_obeyed {
             let arguments = [&flags.for_reading()[..], &["-E".into(), "-P".into()], &workshop.source_words(path)];
-            (text, _) = compiler.run(&workshop.folder, &arguments.concat()).with_context(|| refused(path))?;
+            (text, _) = workshop.compile(&arguments.concat()).with_context(|| refused(path))?;
         }
         let folders = [vec![path.parent().unwrap_or(path).to_owned()], flags.include_folders(), vec![".".into()]];
         let mut lines = Vec::new();
@@ -65,13 +65,13 @@ impl Source {
     }
 
     pub fn is_free(&self) -> bool {
-        self.form == Form::Free
+        self.form == SourceForm::Free
     }
 
     /// Fails with the compiler's words if it refuses the file.
     pub fn check(&self, workshop: &Workshop) -> Result<()> {
         let arguments = [&workshop.flags.compile[..], &["-fsyntax-only".into()], &workshop.source_words(&self.path)];
-        workshop.compiler()?.run(&workshop.folder, &arguments.concat()).map(drop).with_context(|| refused(&self.path))
+        workshop.compile(&arguments.concat()).map(drop).with_context(|| refused(&self.path))
     }
 
     pub fn units(&self, kind: Kind) -> impl Iterator<Item = &Unit> {
@@ -113,7 +113,7 @@ impl Workshop {
         let form = if self.is_fixed_form(path) { "-ffixed-form" } else { "-ffree-form" };
         let language = if asks_for_preprocessor(path) { "-xf95-cpp-input" } else { "-xf95" };
         let told = [form, language].into_iter().filter(|_| !self.knows_ending(path)).map(BString::from);
-        told.chain([joined(&[b"-I", &absolute(b".")]), absolute(&as_word(path))]).collect()
+        told.chain([include_flag("."), absolute(&as_word(path))]).collect()
     }
 
     /// Whether the driver takes the file for Fortran by itself. It does not so take `.f77` or `.For`.
@@ -143,7 +143,7 @@ fn asks_for_preprocessor(path: &Path) -> bool {
     ending(path).starts_with('F') || ending(path) == "fpp"
 }
 
-fn include(text: &[u8], form: Form, folders: &[PathBuf], depth: usize, lines: &mut Vec<Vec<u8>>) -> Result<()> {
+fn include(text: &[u8], form: SourceForm, folders: &[PathBuf], depth: usize, lines: &mut Vec<Vec<u8>>) -> Result<()> {
     if depth > MOST_INCLUDE_DEPTH {
         bail!("its INCLUDE lines nest more than {MOST_INCLUDE_DEPTH} deep");
     }
@@ -165,12 +165,12 @@ fn include(text: &[u8], form: Form, folders: &[PathBuf], depth: usize, lines: &m
     Ok(())
 }
 
-fn included_name(line: &[u8], form: Form) -> Option<&Path> {
+fn included_name(line: &[u8], form: SourceForm) -> Option<&Path> {
     let (keyword, rest) = line.trim_ascii_start().split_at_checked("include".len())?;
-    let is_continuation = form != Form::Free && line.starts_with(b"     ") && line.get(5) != Some(&b' ');
+    let is_continuation = form != SourceForm::Free && line.starts_with(b"     ") && line.get(5) != Some(&b' ');
     if !keyword.eq_ignore_ascii_case(b"include") || is_continuation {
         return None;
     }
     let (quote, rest) = rest.trim_ascii_start().split_first().filter(|(quote, _)| b"'\"".contains(quote))?;
-    Some(crate::toolchain::as_path(&rest[..rest.find_byte(*quote)?]))
+    Some(as_path(&rest[..rest.find_byte(*quote)?]))
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum SourceForm {
     Free,
     /// With the last column that counts.
     Fixed(usize),
@@ -60,15 +60,15 @@ impl Cutter {
     }
 }
 
-pub fn cut(lines: &[Vec<u8>], form: Form) -> Vec<Statement> {
+pub fn cut(lines: &[Vec<u8>], form: SourceForm) -> Vec<Statement> {
     let mut cutter = Cutter::default();
     for (number, line) in lines.iter().enumerate() {
         let indent = line.iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        let is_in_sixth_column = form != Form::Free && line.starts_with(b"     ") && indent == 5;
+        let is_in_sixth_column = form != SourceForm::Free && line.starts_with(b"     ") && indent == 5;
         if line.get(indent).is_none_or(|first| b"!#".contains(first) && !is_in_sixth_column) {
             continue;
         }
-        let Form::Fixed(width) = form else {
+        let SourceForm::Fixed(width) = form else {
             if !cutter.add(number, line) {
                 cutter.finish();
             }

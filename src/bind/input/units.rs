@@ -262,11 +262,11 @@ impl Body {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::statements::{Form, cut};
+    use super::super::statements::{SourceForm, cut};
     use super::*;
     use crate::testing::seeded;
 
-    fn read(text: &str, form: Form) -> Outline {
+    fn read(text: &str, form: SourceForm) -> Outline {
         outline(cut(&text.lines().map(|line| line.as_bytes().to_vec()).collect::<Vec<_>>(), form))
     }
 
@@ -281,7 +281,7 @@ mod tests {
              \tCOMMON X, Y(2,3) /B/ Z // W\n      ENDX = 1\n{:<72}SEQ00010\n      BLOCK DATA\n      END",
             "   10 END"
         );
-        let outline = read(&text, Form::Fixed(72));
+        let outline = read(&text, SourceForm::Fixed(72));
         assert_eq!(summary(&outline), [(Kind::Procedure, "f", 1..7), (Kind::BlockData, "", 7..9)]);
         let names = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
         assert_eq!(outline.bodies[0].commons(), [("".into(), names(&["x", "y", "w"])), ("b".into(), names(&["z"]))]);
@@ -293,7 +293,7 @@ mod tests {
                     real function_values(3)\ninterface operator(==)\nfunction g(x)\nuse c\nend\nend interface\n\
                     contains\npure real(kind=8) function p(x)\nprint *, 'no &\n&; end ! end'\nuser = 1\nend\nend module\n\
                     submodule (functions:one) two\ncontains\nmodule procedure q\nend procedure\nend\nx = 1\nend";
-        let outline = read(text, Form::Free);
+        let outline = read(text, SourceForm::Free);
         let expected = [
             (Kind::Module, "functions", 0..18),
             (Kind::Submodule, "functions:two", 18..23),
@@ -311,7 +311,7 @@ mod tests {
             text in "(      |\t|end|module |subroutine s|contains|interface|common|function f|[\n\n()/'\"&;!,=*é1])*",
             is_free: bool,
         ) {
-            let outline = read(&text, if is_free { Form::Free } else { Form::Fixed(72) });
+            let outline = read(&text, if is_free { SourceForm::Free } else { SourceForm::Fixed(72) });
             outline.bodies.iter().for_each(|body| drop(body.commons()));
             prop_assert!(outline.units.is_sorted_by_key(|unit| unit.lines.start));
             for unit in &outline.units {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::crossing::Crossing;
-use super::gather::Gatherer;
+use super::gather::{Gatherer, operator_symbol};
 use super::*;
 use crate::fortran_mod::{Binding, DerivedType, Entity, Intent, Type, is_name};
 
@@ -130,7 +130,7 @@ impl<'a> Gatherer<'a> {
                 let known = methods.get(&binding.name).copied();
                 let routine = known.unwrap_or_else(|| self.add_method(class, id, binding, Some(generic)));
                 methods.insert(binding.name.clone(), routine);
-                if let Some(symbol) = generic.strip_prefix("operator(").and_then(|rest| rest.strip_suffix(')')) {
+                if let Some(symbol) = operator_symbol(generic) {
                     self.add_operator(symbol, routine, Some((class, binding.passed.unwrap_or(0))));
                 }
                 ids.push(routine);

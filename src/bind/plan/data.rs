@@ -25,7 +25,7 @@ impl Datum {
 
 /// The element of a variable that C can declare as it lies in memory, and its extents with the fastest first.
 /// A string's length counts as an extent.
-pub fn layout(variable: &Variable) -> Option<(Element, Vec<i64>)> {
+pub fn storage(variable: &Variable) -> Option<(Element, Vec<i64>)> {
     let mut extents = variable.shape.constant_extents().filter(|_| holding(variable) == Holding::Plain)?;
     match &variable.ty {
         Type::Character(_, Length::Given(Expression::Integer(length))) => extents.insert(0, *length),
@@ -39,7 +39,7 @@ impl Gatherer<'_> {
     pub fn add_datum(&mut self, module: &str, owner: Option<(usize, &Id)>, variable: &Variable) -> usize {
         let (fortran, c_name) = self.names(module, owner.map(|(class, _)| class), &variable.name);
         let mut datum = Datum::new(fortran, module, variable);
-        datum.own_c_name = variable.label.clone().filter(|label| !label.is_empty() && layout(variable).is_some());
+        datum.own_c_name = variable.label.clone().filter(|label| !label.is_empty() && storage(variable).is_some());
         if let Some(constant) = variable.constant.clone().filter(|_| Element::of(&variable.ty).is_some()) {
             datum.constant = Some((c_name, constant));
         } else if variable.is_coarray {
@@ -126,8 +126,8 @@ impl Gatherer<'_> {
             module: datum.module.clone(),
             owner: owner.map(|(class, _)| class),
             c_name: format!("{stem}_{}", if is_getter { "get" } else { "set" }),
-            symbol: None,
-            target: None,
+            direct_symbol: None,
+            library_symbol: None,
             own_c_name: None,
             action,
             declared: Arc::default(),
@@ -146,7 +146,7 @@ impl Gatherer<'_> {
         let library = self.library;
         let size = |common: &Common| -> Option<i64> {
             let bytes = |member| {
-                let (element, extents) = layout(member)?;
+                let (element, extents) = storage(member)?;
                 extents.into_iter().try_fold(element.size() as i64, i64::checked_mul)
             };
             common.members.iter().try_fold(0, |total: i64, member| total.checked_add(bytes(member)?))
@@ -170,7 +170,7 @@ impl Gatherer<'_> {
                 symbol.is_empty().then(|| "its binding label could not be read".into())
             };
             let name = if name.is_empty() { "blank_common" } else { name }.to_owned();
-            self.plan.commons.push(Block { name, c_name, symbol, members: common.members.clone(), withdrawn });
+            self.plan.commons.push(CommonBlock { name, c_name, symbol, members: common.members.clone(), withdrawn });
         }
     }
 }

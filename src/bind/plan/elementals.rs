@@ -48,7 +48,7 @@ impl Gatherer<'_> {
             self.plan.routines[id].array_form = Some(self.plan.routines.len());
             self.plan.routines.push(Routine {
                 c_name: format!("{}_each", scalar.c_name),
-                symbol: None,
+                direct_symbol: None,
                 own_c_name: None,
                 declared: declared.into(),
                 signature,

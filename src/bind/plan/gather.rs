@@ -95,6 +95,11 @@ fn exports(modules: &[Module]) -> Vec<Export<'_>> {
     all
 }
 
+/// `+` for `operator(+)`.
+pub fn operator_symbol(generic: &str) -> Option<&str> {
+    generic.strip_prefix("operator(")?.strip_suffix(')')
+}
+
 fn import(module: &Module, name: &str) -> Import {
     Import { module: module.name.clone(), name: name.to_owned() }
 }
@@ -177,7 +182,7 @@ impl Gatherer<'_> {
     fn add_generic(&mut self, module: &Module, name: &str, specifics: &[Arc<Procedure>]) {
         let by_name: BTreeMap<&Id, usize> = specifics.iter().map(|it| (&it.id, self.routine_of[&it.id])).collect();
         let mut ids: Vec<usize> = by_name.into_values().collect();
-        if let Some(symbol) = name.strip_prefix("operator(").and_then(|rest| rest.strip_suffix(')')) {
+        if let Some(symbol) = operator_symbol(name) {
             return ids.into_iter().for_each(|id| self.add_operator(symbol, id, None));
         } else if !is_name(name) {
             return;
@@ -267,22 +272,22 @@ impl Gatherer<'_> {
         {
             withdrawn.get_or_insert_with(|| format!("it is private, and only input and output reach it, as {name}"));
         }
-        let target = self
+        let library_symbol = self
             .plan
             .target
             .symbol(&declared)
             .filter(|_| owner.is_none() && !matches!(callee, Callee::OfSingleton { .. }));
-        let has_label = target.is_some() && declared.label.is_some();
+        let has_label = library_symbol.is_some() && declared.label.is_some();
         // gfortran may hide the symbol of a private procedure.
-        let is_callable = target.is_some() && (has_label || !matches!(callee, Callee::Generic(_)));
+        let is_callable = library_symbol.is_some() && (has_label || !matches!(callee, Callee::Generic(_)));
         let direct = (is_callable && withdrawn.is_none()).then(|| self.direct(&declared, &c_name)).flatten();
-        let symbol = target.clone().filter(|_| direct.is_some());
+        let direct_symbol = library_symbol.clone().filter(|_| direct.is_some());
         let mut signature = direct.unwrap_or_default();
         let mut own_c_name = None;
-        if symbol.is_some() && (has_label || module.is_empty()) {
+        if direct_symbol.is_some() && (has_label || module.is_empty()) {
             c_name = declared.label.clone().unwrap_or_else(|| format!("{name}_"));
-        } else if symbol.is_none() && withdrawn.is_none() {
-            own_c_name = target.clone().filter(|_| has_label && self.has_only_c_types(&declared));
+        } else if direct_symbol.is_none() && withdrawn.is_none() {
+            own_c_name = library_symbol.clone().filter(|_| has_label && self.has_only_c_types(&declared));
             match self.through_shim(&declared, &c_name, !matches!(callee, Callee::External)) {
                 Ok(found) => signature = found,
                 Err(reason) => withdrawn = Some(reason),
@@ -298,8 +303,8 @@ impl Gatherer<'_> {
             module,
             owner,
             c_name,
-            symbol,
-            target,
+            direct_symbol,
+            library_symbol,
             own_c_name,
             action,
             declared,

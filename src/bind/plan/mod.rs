@@ -1,5 +1,7 @@
 //! What is bound, under which C name, and how each argument crosses. The four writers read only this.
 
+mod bounds;
+mod callbacks;
 mod classes;
 mod crossing;
 mod data;
@@ -14,7 +16,8 @@ mod target;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use data::layout;
+pub use bounds::{Bound, Inquiry};
+pub use data::storage;
 pub use gather::make;
 pub use select::is_by_choice;
 pub use signature::*;
@@ -39,7 +42,7 @@ pub struct Plan {
     pub callbacks: Vec<Callback>,
     pub data: Vec<Datum>,
     pub singletons: Vec<Singleton>,
-    pub commons: Vec<Block>,
+    pub commons: Vec<CommonBlock>,
     /// By module. External procedures are under the empty name.
     pub namespaces: BTreeMap<String, Members>,
     pub cpp_namespace: String,
@@ -84,9 +87,9 @@ pub struct Routine {
     pub owner: Option<usize>,
     pub c_name: String,
     /// The library's own symbol, if it is called without the shim.
-    pub symbol: Option<String>,
+    pub direct_symbol: Option<String>,
     /// The symbol that the library must define, where that is known.
-    pub target: Option<String>,
+    pub library_symbol: Option<String>,
     /// The C name of a `bind(c)` procedure that C calls as it is, and C++ and Python through the shim.
     pub own_c_name: Option<String>,
     pub action: Action,
@@ -202,7 +205,7 @@ pub struct Datum {
 
 /// A COMMON block.
 #[derive(Clone)]
-pub struct Block {
+pub struct CommonBlock {
     pub name: String,
     pub c_name: String,
     pub symbol: String,
@@ -225,7 +228,7 @@ impl Routine {
 
     /// The symbol behind its C name.
     pub fn entry(&self) -> &str {
-        self.symbol.as_deref().unwrap_or(&self.c_name)
+        self.direct_symbol.as_deref().unwrap_or(&self.c_name)
     }
 }
 
@@ -252,7 +255,7 @@ impl Plan {
         self.classes.iter().enumerate().filter(|(_, class)| class.withdrawn.is_none())
     }
 
-    pub fn live_commons(&self) -> impl Iterator<Item = &Block> {
+    pub fn live_commons(&self) -> impl Iterator<Item = &CommonBlock> {
         self.commons.iter().filter(|block| block.withdrawn.is_none())
     }
 
@@ -276,7 +279,7 @@ impl Plan {
         let is_live = match member {
             Member::Routine(id) => self.is_live(*id),
             Member::Class(id) => self.classes[*id].withdrawn.is_none(),
-            Member::Datum(id) => self.why_not(&self.data[*id]).is_none(),
+            Member::Datum(id) => self.why_not_datum(&self.data[*id]).is_none(),
             Member::Singleton(id) => self.singletons[*id].members.iter().any(|(_, it)| self.live_member(it).is_some()),
             Member::Generic(ids) => {
                 let live: Vec<usize> = ids.iter().copied().filter(|&id| self.is_live(id)).collect();
@@ -293,13 +296,13 @@ impl Plan {
             Member::Routine(id) => self.routines[*id].withdrawn.as_deref(),
             Member::Generic(ids) => self.routines[*ids.first()?].withdrawn.as_deref(),
             Member::Class(id) => self.classes[*id].withdrawn.as_deref(),
-            Member::Datum(id) => self.why_not(&self.data[*id]),
+            Member::Datum(id) => self.why_not_datum(&self.data[*id]),
             Member::Singleton(_) => None,
         }
     }
 
     /// Why a datum can be neither read nor set.
-    pub fn why_not<'a>(&'a self, datum: &'a Datum) -> Option<&'a str> {
+    pub fn why_not_datum<'a>(&'a self, datum: &'a Datum) -> Option<&'a str> {
         let mut accessors = datum.getter.into_iter().chain(datum.setter);
         match &datum.withdrawn {
             Some(reason) => Some(reason),

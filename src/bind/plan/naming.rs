@@ -15,7 +15,7 @@ impl Plan {
         };
 
         // The library's own symbols keep their names.
-        let is_own = |it: &Routine| it.symbol.is_some() && (it.declared.label.is_some() || it.module.is_empty());
+        let is_own = |it: &Routine| it.direct_symbol.is_some() && (it.declared.label.is_some() || it.module.is_empty());
         let mut own = Vec::new();
         for routine in &mut self.routines {
             if is_own(routine) {
@@ -31,7 +31,7 @@ impl Plan {
         // A label of the shim must not capture a symbol of the library, nor repeat a global name of Fortran.
         let modules = library.modules.iter().chain(&library.dependencies);
         let labels = modules.flat_map(|module| module.labels.iter().chain([&module.name])).chain(&library.labels);
-        let symbols = self.routines.iter().filter_map(|routine| routine.target.as_ref());
+        let symbols = self.routines.iter().filter_map(|routine| routine.library_symbol.as_ref());
         let externals = library.externals.iter().map(|procedure| &procedure.id.name);
         let commons = self.commons.iter().map(|block| &block.name);
         let global: BTreeSet<&String> = labels.chain(symbols).chain(externals).chain(commons).collect();

@@ -221,30 +221,4 @@ impl Signature {
         self.all()
             .filter_map(|it| if let Form::Object(id, _) | Form::Objects(id, _) = it.form { Some(id) } else { None })
     }
-
-    /// Whether a caller can compute this bound or length from the arguments that it has.
-    pub fn can_compute(&self, expression: &Expression) -> bool {
-        let given = |name: &str| self.parameters.iter().find(|it| it.name() == name && it.intent != Intent::Out);
-        match expression {
-            Expression::Integer(_) => true,
-            Expression::Argument(name) => given(name).is_some_and(|it| {
-                matches!(it.form, Form::Value(Element::Integer(_)) | Form::Reference(Element::Integer(_)))
-            }),
-            Expression::Binary(_, left, right) => self.can_compute(left) && self.can_compute(right),
-            Expression::Call(function @ ("size" | "len" | "len_trim"), arguments) => {
-                let [Expression::Argument(name), rest @ ..] = &arguments[..] else { return false };
-                self.parameters.iter().any(|it| match (*function, &it.form, rest) {
-                    _ if it.name() != name => false,
-                    ("size", Form::Described(_, _, Holding::Plain), []) => true,
-                    ("size", Form::Described(_, Some(rank), Holding::Plain), [Expression::Integer(dimension)]) => {
-                        (1..=*rank as i64).contains(dimension)
-                    }
-                    ("len" | "len_trim", Form::Text, []) => it.length().is_none(),
-                    _ => false,
-                })
-            }
-            Expression::Call(_, arguments) => arguments.iter().all(|argument| self.can_compute(argument)),
-            Expression::Unknown => false,
-        }
-    }
 }

@@ -23,11 +23,7 @@ impl Target {
     pub const LONG_DOUBLE: u8 = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) { 10 } else { 16 };
 
     pub(in crate::bind) fn new(workshop: &Workshop) -> Self {
-        let switch = |name: &str| {
-            let spellings = [format!("-f{name}"), format!("-fno-{name}")];
-            let last = workshop.flags.compile.iter().rfind(|flag| spellings.iter().any(|it| *flag == it));
-            last.map(|flag| *flag == spellings[0])
-        };
+        let switch = |name| workshop.flags.switch(name);
         let is_f2c = switch("f2c") == Some(true);
         let descriptor_header = workshop.compiler.as_ref().and_then(|compiler| compiler.descriptor_header());
         let stated = descriptor_header.as_ref().and_then(|path| {

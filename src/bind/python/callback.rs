@@ -1,10 +1,10 @@
 //! For each interface: what a Python callable is given, and how what it returns is stored.
 
 use super::Writer;
-use super::kinds::{expression, kind};
+use super::kinds::{bound, kind};
 use crate::bind::layout;
 use crate::bind::names::Namer;
-use crate::bind::plan::{Form, Parameter, Signature, Slot};
+use crate::bind::plan::{Convention, Form, Inquiry, Parameter, Signature, Slot};
 use crate::fortran_mod::{Expression, Intent};
 
 /// As `_Callback` reads it.
@@ -18,18 +18,18 @@ fn role(parameter: &Parameter) -> char {
 }
 
 fn extents(signature: &Signature, names: &[String], all: &[Option<Expression>]) -> String {
-    let leaf = |function: &str, name: &str, dimension: Option<i64>| {
-        let local = &names[signature.parameters.iter().position(|it| it.name() == name).unwrap_or_default()];
-        match (function, dimension) {
-            ("value", _) => format!("{local}.value"),
-            ("size", Some(dimension)) => format!("{local}.value.shape[{}]", dimension - 1),
-            ("size", None) => format!("{local}.value.size"),
-            ("len", _) => format!("_builtins.len({local}.held)"),
-            _ => format!("_builtins.len({local}.held.raw.rstrip())"),
+    let ask = |at: usize, inquiry| {
+        let local = &names[at];
+        match inquiry {
+            Inquiry::Value => format!("{local}.value"),
+            Inquiry::Extent(dimension) => format!("{local}.value.shape[{dimension}]"),
+            Inquiry::Size => format!("{local}.value.size"),
+            Inquiry::Length => format!("_builtins.len({local}.held)"),
+            Inquiry::TrimmedLength => format!("_builtins.len({local}.held.raw.rstrip())"),
         }
     };
     let one = |it: &Option<Expression>| {
-        it.as_ref().filter(|it| signature.can_compute(it)).map_or("None".into(), |it| expression(it, &leaf))
+        it.as_ref().and_then(|it| signature.bound(it)).map_or("None".into(), |it| bound(&it, &ask))
     };
     format!("[{}]", all.iter().map(one).collect::<Vec<_>>().join(", "))
 }
@@ -112,7 +112,7 @@ impl Writer<'_> {
         };
         let (parameters, ctypes): (Vec<String>, Vec<String>) = signature.slots().into_iter().map(slot).unzip();
         let passed: Vec<&str> = signature.parameters.iter().filter(|it| role(it) != 'o').map(Parameter::name).collect();
-        let is_limited = signature.convention == crate::bind::plan::Convention::Shim;
+        let is_limited = signature.convention == Convention::Shim;
         let settings = vec![
             format!("\"{}\"", passed.join(", ")),
             format!("\"{}\"", signature.parameters.iter().map(role).collect::<String>()),

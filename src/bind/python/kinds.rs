@@ -1,8 +1,8 @@
 //! Python's names for Fortran's types: those of the runtime, and type hints.
 
 use super::Writer;
-use crate::bind::plan::{Element, Form, Holding, Parameter, Plan, Routine, Target};
-use crate::fortran_mod::{Expression, Intent};
+use crate::bind::plan::{Bound, Element, Form, Holding, Inquiry, Parameter, Plan, Routine, Target};
+use crate::fortran_mod::Intent;
 
 /// NumPy's name, where it has one.
 pub fn dtype(element: Element) -> Option<String> {
@@ -43,28 +43,21 @@ pub fn why_not(plan: &Plan, routine: &Routine) -> Option<&'static str> {
     returns_complex.then_some("a ctypes callback cannot return a complex number")
 }
 
-/// A bound or a length, where `leaf` gives an argument's value, size or length.
-pub fn expression(it: &Expression, leaf: &dyn Fn(&str, &str, Option<i64>) -> String) -> String {
-    let inner = |it: &Expression| match it {
-        Expression::Binary(..) | Expression::Integer(..0) => format!("({})", expression(it, leaf)),
-        _ => expression(it, leaf),
+/// A bound or a length. `ask` spells an inquiry about the parameter with an index.
+pub fn bound(it: &Bound, ask: &dyn Fn(usize, Inquiry) -> String) -> String {
+    let operand = |it: &Bound| match it {
+        Bound::Binary(..) | Bound::Integer(..0) => format!("({})", bound(it, ask)),
+        _ => bound(it, ask),
     };
-    let list = |all: &[&Expression]| all.iter().map(|it| expression(it, leaf)).collect::<Vec<_>>().join(", ");
+    let list = |all: &[Bound]| all.iter().map(|it| bound(it, ask)).collect::<Vec<_>>().join(", ");
     match it {
-        Expression::Integer(value) => value.to_string(),
-        Expression::Argument(name) => leaf("value", name, None),
-        Expression::Binary("/", left, right) => format!("_divide({})", list(&[left, right])),
-        Expression::Binary("**", left, right) => format!("_builtins.int({} ** {})", inner(left), inner(right)),
-        Expression::Binary(operator, left, right) => format!("{} {operator} {}", inner(left), inner(right)),
-        Expression::Call("mod", all) => format!("_remainder({})", list(&Vec::from_iter(all))),
-        Expression::Call(name @ ("abs" | "max" | "min"), all) => {
-            format!("_builtins.{name}({})", list(&Vec::from_iter(all)))
-        }
-        Expression::Call(function, all) => match all.first() {
-            Some(Expression::Argument(name)) => leaf(function, name, all.get(1).and_then(Expression::constant)),
-            _ => "0".into(),
-        },
-        Expression::Unknown => "0".into(),
+        Bound::Integer(value) => value.to_string(),
+        Bound::Of(at, inquiry) => ask(*at, *inquiry),
+        Bound::Binary("/", left, right) => format!("_divide({}, {})", bound(left, ask), bound(right, ask)),
+        Bound::Binary("**", left, right) => format!("_builtins.int({} ** {})", operand(left), operand(right)),
+        Bound::Binary(operator, left, right) => format!("{} {operator} {}", operand(left), operand(right)),
+        Bound::Call("mod", all) => format!("_remainder({})", list(all)),
+        Bound::Call(name, all) => format!("_builtins.{name}({})", list(all)),
     }
 }
 

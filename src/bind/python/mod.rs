@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::layout::{self, WRITTEN_BY};
 use super::names::{Namer, PYTHON_BUILTINS};
-use super::plan::{self, Block, CALLBACK_SLOTS, Datum, Element, Member, Members, Plan, Singleton};
+use super::plan::{self, CALLBACK_SLOTS, CommonBlock, Datum, Element, Member, Members, Plan, Singleton};
 use crate::fortran_mod::{Constant, Vendor};
 pub use kinds::why_not;
 
@@ -267,13 +267,13 @@ impl<'a> Writer<'a> {
         format!("    {name}: {hint} = _variable({})\n", functions.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 
-    fn common(&self, name: &str, block: &Block) -> String {
+    fn common(&self, name: &str, block: &CommonBlock) -> String {
         let names = Namer::python().claim_all(&block.members.iter().map(|member| &member.name).collect::<Vec<_>>());
         let mut text =
             format!("class {name}(metaclass=_Module):\n    \"\"\"The COMMON block {}.\"\"\"\n\n", block.name);
         let mut offset = 0;
         for (member, name) in block.members.iter().zip(names) {
-            let Some((element, mut extents)) = plan::layout(member) else { break };
+            let Some((element, mut extents)) = plan::storage(member) else { break };
             let alignment =
                 if let Element::Complex(kind) = element { Element::Real(kind).size() } else { element.size() };
             offset = usize::next_multiple_of(offset, if self.plan.target.packs_commons { 1 } else { alignment });

@@ -1,9 +1,9 @@
 //! How one argument goes from Python to C, and what comes back.
 
 use super::Writer;
-use super::kinds::{expression, kind};
+use super::kinds::{bound, kind};
 use crate::bind::names::Namer;
-use crate::bind::plan::{Action, Element, Form, Holding, Parameter, Routine, Signature, UNSTATED_LENGTH};
+use crate::bind::plan::{Action, Element, Form, Holding, Inquiry, Parameter, Routine, Signature, UNSTATED_LENGTH};
 use crate::fortran_mod::{Expression, Intent, Length, Type};
 
 /// Where an argument stands among the Python function's parameters.
@@ -50,18 +50,17 @@ impl<'a> Frame<'a> {
     }
 
     fn computed(&self, it: Option<&Expression>) -> Option<String> {
-        let leaf = |function: &str, name: &str, dimension: Option<i64>| {
-            let at = self.signature.parameters.iter().position(|it| it.name() == name).unwrap_or_default();
+        let ask = |at: usize, inquiry| {
             let local = &self.locals[at];
-            match (function, dimension) {
-                ("value", _) => format!("{local}.value"),
-                ("size", Some(dimension)) => format!("{local}.shape[{}]", dimension - 1),
-                ("size", None) => format!("{local}.size"),
-                ("len", _) => format!("_builtins.len({local})"),
-                _ => format!("_builtins.len(_builtins.bytes({local}).rstrip(b\" \"))"),
+            match inquiry {
+                Inquiry::Value => format!("{local}.value"),
+                Inquiry::Extent(dimension) => format!("{local}.shape[{dimension}]"),
+                Inquiry::Size => format!("{local}.size"),
+                Inquiry::Length => format!("_builtins.len({local})"),
+                Inquiry::TrimmedLength => format!("_builtins.len(_builtins.bytes({local}).rstrip(b\" \"))"),
             }
         };
-        it.filter(|it| self.signature.can_compute(it)).map(|it| expression(it, &leaf))
+        Some(bound(&self.signature.bound(it?)?, &ask))
     }
 
     /// A type hint for the inside of the function, where an argument named `str` hides the built-in.

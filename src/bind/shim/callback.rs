@@ -1,7 +1,7 @@
 //! Callbacks. Where Fortran cannot call a C function as it is, it gets a stand-in. A procedure has no room for data of
 //! its own, and the library may keep it, so each interface has a row of stand-ins with a slot for each.
 
-use super::argument::Body;
+use super::body::{Body, holds};
 use super::code::{Code, guarded};
 use super::dummy::Dummies;
 use super::scope::{Scope, Speller};
@@ -181,7 +181,7 @@ fn pass(body: &mut Body, parameter: &Parameter, name: &str) -> (String, String) 
     let allocatable = if parameter.is_optional() { ", allocatable" } else { "" };
     let address = |body: &mut Body, value: String| {
         let local = body.local(name, "c", "type(c_ptr)", 0);
-        let store = guarded(super::argument::holds(declared, name).as_deref(), &format!("{local} = {value}"));
+        let store = guarded(holds(declared, name).as_deref(), &format!("{local} = {value}"));
         body.before.extend(parameter.is_nullable().then(|| format!("{local} = c_null_ptr")));
         body.before.push(if_present(store));
         local

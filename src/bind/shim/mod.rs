@@ -1,23 +1,22 @@
 //! Writes `LIB_shim.f90`: a `bind(c)` procedure for everything that C cannot call as it is.
 
 mod argument;
+mod body;
 mod boxes;
 mod callback;
 mod code;
 mod dummy;
+mod objects;
 mod result;
 mod routine;
 mod scope;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::compiler::errors;
 use super::layout::WRITTEN_BY;
 use super::plan::{CALLBACK_SLOTS, Part, Plan};
-use crate::text::shorten;
 use scope::Scope;
 
 /// Declarations follow `!--- name`, and procedures `!=== name`. Each is written only if something names it.
@@ -35,7 +34,7 @@ pub fn file_name(library: &str) -> String {
 
 /// `None` if everything is called directly.
 pub fn write(plan: &Plan) -> Option<Shim> {
-    let routines: Vec<_> = plan.live_routines().filter(|(_, routine)| routine.symbol.is_none()).collect();
+    let routines: Vec<_> = plan.live_routines().filter(|(_, routine)| routine.direct_symbol.is_none()).collect();
     if routines.is_empty() && plan.live_classes().next().is_none() {
         return None;
     }
@@ -101,29 +100,10 @@ fn support<'a>(code: impl Iterator<Item = &'a str> + Clone) -> (String, String) 
     (gather("---"), gather("==="))
 }
 
-/// Each error in a compiler's words, with the line of the shim that it names.
-fn errors(said: &str) -> Vec<(Option<usize>, String)> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"_shim\.f90"?:(\d+):"#).unwrap());
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:Error|error): (?:loc\(.*?\): )?(.*)"#).unwrap());
-    let mut place = None;
-    let mut found = Vec::new();
-    for line in said.lines() {
-        place = PLACE.captures(line).and_then(|it| it[1].parse().ok()).or(place);
-        if let Some(message) = ERROR.captures(line).filter(|it| !it[1].starts_with("Semantic errors in")) {
-            found.push((place.take(), shorten(&message[1].replace(" at (1)", ""), 200).into_owned()));
-        }
-    }
-    found
-}
-
-pub fn first_error(said: &str) -> String {
-    errors(said).into_iter().next().map_or("it crashes".into(), |(_, message)| message)
-}
-
 impl Shim {
     /// In an order in which each needs only those before it.
     pub fn parts(&self) -> Vec<Part> {
-        Vec::from_iter(std::collections::BTreeSet::from_iter(self.lines.iter().map(|(_, part)| *part)))
+        Vec::from_iter(BTreeSet::from_iter(self.lines.iter().map(|(_, part)| *part)))
     }
 
     /// The parts in which the compiler found fault, each with the first thing that it said.

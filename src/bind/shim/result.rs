@@ -1,8 +1,8 @@
 //! Hands C the result of a function, or the value of a variable.
 
-use super::argument::{Body, Given, converted, holds};
+use super::body::{Body, Given, converted, holds};
 use super::code::{colons, guarded};
-use crate::bind::plan::{Element, Form, Holding, Place};
+use crate::bind::plan::{Element, Form, Holding, Parameter, Place};
 use crate::fortran_mod::{Type, Variable};
 
 impl Body<'_> {
@@ -71,7 +71,7 @@ impl Body<'_> {
         let condition = holds(variable, text);
         if given.parameter.holding() != Holding::Pointer {
             let copied = Variable { is_pointer: false, ..variable.clone() };
-            let parameter = crate::bind::plan::Parameter { declared: copied, ..given.parameter.clone() };
+            let parameter = Parameter { declared: copied, ..given.parameter.clone() };
             let store = self.result(Given { parameter: &parameter, ..given })(text);
             let lines = [vec![store], std::mem::take(&mut self.after)].concat().join("\n");
             let nothing =

@@ -1,6 +1,6 @@
 //! One `bind(c)` procedure of the shim.
 
-use super::argument::{Actual, Body, Given};
+use super::body::{Actual, Body, Given};
 use super::callback::interface_body;
 use super::code::Code;
 use super::dummy::Dummies;

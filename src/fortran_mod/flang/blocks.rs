@@ -51,12 +51,13 @@ fn header(line: &str) -> Option<Header<'_>> {
 pub fn parse(text: &str) -> Result<Block<'_>> {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('!'));
     match lines.next().and_then(|line| line.strip_prefix("module ")) {
-        Some(name) if is_label(name) => block(Header { name, ..Header::default() }, &mut lines, 0),
+        Some(name) if is_module_name(name) => block(Header { name, ..Header::default() }, &mut lines, 0),
         _ => bail!("it does not begin with a module"),
     }
 }
 
-fn is_label(name: &str) -> bool {
+/// Those of Flang's own begin with underscores.
+fn is_module_name(name: &str) -> bool {
     is_name(name.trim_start_matches('_'))
 }
 

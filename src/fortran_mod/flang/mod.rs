@@ -9,13 +9,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::Loader;
 use super::model::*;
+use super::{Loader, MOST_INTERFACE_DEPTH};
 use blocks::Block;
 use syntax::{applied, split, split_once};
-
-/// Interfaces of procedure arguments of procedure arguments, and so on.
-const MOST_INTERFACE_DEPTH: usize = 20;
 
 /// Flang brings these itself, and only their two pointer types matter here.
 const INTRINSIC_MODULES: [&str; 6] =
@@ -82,9 +79,7 @@ impl Scope {
                 let meaning = scope.define(&variable.name, variable.is_private);
                 match &variable.ty {
                     Type::Procedure(interface) if !variable.is_pointer => {
-                        let label = variable.label.or(interface.label.as_ref().map(|_| id.name.clone()));
-                        let procedure = Procedure { id, label, is_external: true, ..Procedure::clone(interface) };
-                        meaning.procedure = Some(Arc::new(procedure));
+                        meaning.procedure = Some(external(id, variable.label, interface));
                     }
                     _ => meaning.variable = Some((id, Arc::new(variable))),
                 }
@@ -129,6 +124,12 @@ impl Scope {
         }
         Module { name: self.name, exports, types: self.types, commons: self.commons, labels }
     }
+}
+
+/// The procedure that `procedure(interface) :: name` declares.
+fn external(id: Id, label: Option<String>, interface: &Procedure) -> Arc<Procedure> {
+    let label = label.or(interface.label.as_ref().map(|_| id.name.clone()));
+    Arc::new(Procedure { id, label, is_external: true, ..interface.clone() })
 }
 
 /// Reads `use m,only:local=>name` as the module, the local name and the name there. Intrinsic modules have no name.
@@ -215,9 +216,7 @@ impl Reader<'_> {
                 frame.block.lines.iter().find(|line| line.starts_with("procedure(") && line.ends_with(&suffix))?;
             let variable = self.variable(line, frame)?;
             let Type::Procedure(interface) = variable.ty else { return None };
-            let (id, label) =
-                (Id::new(self.module, name), variable.label.or(interface.label.as_ref().map(|_| name.into())));
-            Some(Arc::new(Procedure { id, label, is_external: true, ..Procedure::clone(&interface) }))
+            Some(external(Id::new(self.module, name), variable.label, &interface))
         });
         self.depth.set(self.depth.get() - 1);
         if let Some(own) = &own {
@@ -317,7 +316,6 @@ impl Reader<'_> {
             is_protected: has("protected"),
             is_parameter: has("parameter"),
             is_private: has("private"),
-            is_initialised: value.is_some(),
             constant: value
                 .filter(|_| has("parameter") && shape.is_none())
                 .and_then(|text| syntax::constant(text, &ty)),
@@ -352,7 +350,6 @@ impl Reader<'_> {
             let is_private = attributes.contains(&"private");
             let (name, target) = split_once(right, "=>").unwrap_or((right, right));
             match applied(left) {
-                ("final", ..) => ty.has_finaliser = true,
                 ("generic", ..) => ty.generics.extend(generic_name(name).map(|name| {
                     let specifics = target.split(',').filter(|name| is_name(name)).map(Into::into).collect();
                     GenericBinding { name, specifics, is_private }

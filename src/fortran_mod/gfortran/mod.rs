@@ -12,6 +12,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 
+use super::MOST_INTERFACE_DEPTH;
 use super::model::*;
 use lists::Item;
 
@@ -32,9 +33,6 @@ const COMPILER_MODULES: [&str; 8] = [
     "openacc",
     "openacc_kinds",
 ];
-
-/// Interfaces of procedure arguments of procedure arguments, and so on.
-const MOST_INTERFACE_DEPTH: usize = 20;
 
 #[derive(Clone, Copy)]
 struct Symbol<'a> {
@@ -378,7 +376,6 @@ impl<'a> Reader<'a> {
             is_bind_c: has("IS_BIND_C"),
             is_sequence: has("SEQUENCE"),
             is_parameterised: has("PDT_TEMPLATE") || has("PDT_TYPE"),
-            has_finaliser: !bound.at(0).items().is_empty(),
             ..DerivedType::default()
         };
         let mut components = symbol.components.items().iter();
@@ -392,7 +389,6 @@ impl<'a> Reader<'a> {
             let mut variable = self.data(component.at(1).text(), component.at(2), component.at(3), attributes)?;
             let access = component.at(7).text();
             variable.is_private = access == "PRIVATE" || (symbol.hides_components && access != "PUBLIC");
-            variable.is_initialised = !component.at(8).items().is_empty();
             if attributes.has("PROC_POINTER") {
                 let interface = match component.at(2).at(2).number() {
                     0 => Arc::new(Procedure { is_implicit: true, ..Procedure::default() }),

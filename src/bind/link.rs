@@ -1,105 +1,47 @@
-//! Compiles the shim and links the shared library. What the compiler refuses is taken out of the
-//! plan, so that the shim that the user gets is one that has compiled.
+//! Links the shared library, and accounts for the symbols that nothing defines.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use bstr::BString;
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use super::compiler::{Compiler, Flags, Refusal, absolute};
+use super::compiler::Compiler;
+use super::flags::Flags;
 use super::input::Library;
 use super::plan::{Action, Callee, Part, Plan};
+use super::trial::{SHIM_OBJECT, compile_shim};
 use super::{Workshop, shim};
 use crate::binary::shared_object::SharedObject;
 use crate::binary::store;
 use crate::text::listed;
 use crate::toolchain::{as_path, as_word, joined};
 
-const SHIM_OBJECT: &str = "linklens_shim.o";
-
 /// STB_WEAK, in its place in st_info.
 const WEAK_BINDING: u8 = 2 << 4;
 
-/// Fails if the compiler cannot use the module in this file.
-pub fn try_module(compiler: &Compiler, flags: &Flags, folder: &Path, file: &Path) -> Result<()> {
-    let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    ensure!(crate::fortran_mod::is_name(&name), "a module file must keep its module's name");
-    fs::write(folder.join("linklens_try.f90"), format!("subroutine linklens_try\nuse {name}\nend\n"))?;
-    let arguments = [flags.for_generated_code(), vec!["-fsyntax-only".into(), "linklens_try.f90".into()]];
-    compiler.run(folder, &arguments.concat()).map(drop)
-}
-
-pub fn compile_shim(plan: &mut Plan, workshop: &Workshop) -> Result<()> {
-    while let Some((shim, said)) = refusal(plan, workshop)? {
-        let mut blamed = shim.blame(&said);
-        if blamed.is_empty() {
-            blamed.push(bisect(plan, shim.parts(), said, workshop)?);
-        }
-        let compiler = workshop.vendor;
-        plan.withdraw(
-            blamed.into_iter().map(|(part, said)| (part, format!("{compiler} cannot compile its shim: {said}"))),
-        );
-    }
-    Ok(())
-}
-
-/// Compiles the shim. If that fails, gives the shim and the compiler's words.
-fn refusal(plan: &Plan, workshop: &Workshop) -> Result<Option<(shim::Shim, String)>> {
-    let Some(shim) = shim::write(plan) else { return Ok(None) };
-    let name = shim::file_name(&plan.name);
-    fs::write(workshop.folder.join(&name), &shim.text)?;
-    // Some refusals come only with the making of code, so checking the syntax is not enough.
-    let code = if workshop.builds { workshop.code_flags() } else { vec!["-O0".into()] };
-    let here = joined(&[b"-I", &absolute(b".")]);
-    let rest = vec![here, "-w".into(), "-c".into(), "-o".into(), SHIM_OBJECT.into(), name.into()];
-    match workshop.compiler()?.run(&workshop.folder, &[workshop.flags.for_generated_code(), code, rest].concat()) {
-        Ok(_) => Ok(None),
-        Err(error) => Ok(Some((shim, error.downcast::<Refusal>()?.0))),
-    }
-}
-
-/// Finds the first part that the compiler refuses, when it crashes or names no line.
-fn bisect(plan: &Plan, parts: Vec<Part>, mut said: String, workshop: &Workshop) -> Result<(Part, String)> {
-    let refusal_of_first = |count: usize| {
-        let mut smaller = plan.clone();
-        smaller.withdraw(parts[count..].iter().map(|part| (*part, String::new())));
-        refusal(&smaller, workshop).map(|refusal| refusal.map(|(_, said)| said))
-    };
-    let (mut passes, mut fails) = (0, parts.len());
-    while fails - passes > 1 {
-        let middle = passes.midpoint(fails);
-        match refusal_of_first(middle)? {
-            Some(words) => (fails, said) = (middle, words),
-            None => passes = middle,
-        }
-    }
-    // If even the smallest module fails, the fault lies with the flags or the machine.
-    fs::write(workshop.folder.join("linklens_try.f90"), "module linklens_try\nuse iso_c_binding\nend module\n")?;
-    let arguments = [workshop.flags.for_generated_code(), vec!["-c".into(), "linklens_try.f90".into()]].concat();
-    workshop.compiler()?.run(&workshop.folder, &arguments).context("the compiler does not work with these flags")?;
-    Ok((parts[fails - 1], shim::first_error(&said)))
-}
-
 /// Links the shared library, and gives its bytes.
-pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
-    workshop.compiler()?;
+pub fn shared_library(
+    plan: &mut Plan,
+    library: &Library,
+    workshop: &Workshop,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<u8>> {
     let (mut bytes, mut missing) = link_once(plan, library, workshop)?;
     // A module may declare a procedure that the library's user is to write, or that was never written.
-    let mut is_only_declared = Vec::new();
+    let mut only_declared = Vec::new();
     for (id, routine) in plan.live_routines() {
-        if let (Action::Call(Callee::Named(_)), Some(symbol)) = (&routine.action, &routine.target)
+        if let (Action::Call(Callee::Named(_)), Some(symbol)) = (&routine.action, &routine.library_symbol)
             && missing.contains(symbol)
             && !library.sources.is_empty()
         {
-            is_only_declared
-                .push((Part::Routine(id), "it is declared, but no source or library defines it".to_owned()));
+            only_declared.push((Part::Routine(id), "it is declared, but no source or library defines it".to_owned()));
         }
     }
-    if !is_only_declared.is_empty() {
-        plan.withdraw(is_only_declared);
+    if !only_declared.is_empty() {
+        plan.withdraw(only_declared);
         compile_shim(plan, workshop)?;
         (bytes, missing) = link_once(plan, library, workshop)?;
     }
@@ -127,11 +69,12 @@ pub fn link(plan: &mut Plan, library: &Library, workshop: &Workshop, warnings: &
 
 /// Finds the missing symbols that belong to installed modules, and notes in the plan what needs them.
 fn mark_undefined(plan: &mut Plan, library: &Library, missing: &BTreeSet<String>) -> BTreeSet<String> {
-    let targets: BTreeSet<&String> = plan.routines.iter().filter_map(|routine| routine.target.as_ref()).collect();
+    let called: BTreeSet<&String> =
+        plan.routines.iter().filter_map(|routine| routine.library_symbol.as_ref()).collect();
     let (mut absent, mut modules) = (BTreeSet::new(), BTreeSet::new());
     for symbol in missing {
         let module = plan.target.module_of(symbol).filter(|module| library.installed.contains(*module));
-        if targets.contains(symbol) {
+        if called.contains(symbol) {
             absent.insert(symbol.clone());
         } else if let Some(module) = module {
             // A variable or a type's table is missing, and so the whole object file is.
@@ -140,7 +83,8 @@ fn mark_undefined(plan: &mut Plan, library: &Library, missing: &BTreeSet<String>
         }
     }
     let routines = plan.routines.iter().filter(|routine| {
-        modules.contains(routine.module.as_str()) || routine.target.as_ref().is_some_and(|it| absent.contains(it))
+        modules.contains(routine.module.as_str())
+            || routine.library_symbol.as_ref().is_some_and(|it| absent.contains(it))
     });
     let classes = plan.classes.iter().filter(|class| modules.contains(class.import.module.as_str()));
     let creators = classes.filter_map(|class| class.functions.create.clone());
@@ -215,8 +159,9 @@ fn link_once(plan: &Plan, library: &Library, workshop: &Workshop) -> Result<(Vec
     let mut listed_words: Vec<String> = library.objects.iter().map(ToString::to_string).collect();
     listed_words.extend(shim::write(plan).map(|_| SHIM_OBJECT.to_owned()));
     // These pull the directly called procedures out of archives.
-    listed_words
-        .extend(plan.live_routines().filter_map(|(_, routine)| Some(format!("-Wl,-u,{}", routine.symbol.as_ref()?))));
+    listed_words.extend(
+        plan.live_routines().filter_map(|(_, routine)| Some(format!("-Wl,-u,{}", routine.direct_symbol.as_ref()?))),
+    );
     fs::write(workshop.folder.join("linklens_link"), listed_words.join("\n"))?;
     let output = "linklens_library";
     let own = ["-shared", "-o", output, &format!("-Wl,-soname,{name}"), "@linklens_link"].map(BString::from);
@@ -228,8 +173,7 @@ fn link_once(plan: &Plan, library: &Library, workshop: &Workshop) -> Result<(Vec
         &warn,
         &library_flags(&workshop.flags),
     ];
-    let (_, said) = (workshop.compiler()?.run(&workshop.folder, &arguments.concat()))
-        .with_context(|| format!("cannot link {name}"))?;
+    let (_, said) = workshop.compile(&arguments.concat()).with_context(|| format!("cannot link {name}"))?;
     let bytes = fs::read(workshop.folder.join(output))?;
     let words: BTreeSet<&str> = (said.lines().filter(|line| line.contains("undefined")))
         .flat_map(|line| line.rsplit(|c: char| c.is_whitespace() || "`'".contains(c)).find(|word| !word.is_empty()))

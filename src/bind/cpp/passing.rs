@@ -1,0 +1,199 @@
+//! How one argument goes from C++ to C.
+
+use super::Writer;
+use super::kinds::{bound, element, scalar};
+use crate::bind::c::types::{self, constant, declare};
+use crate::bind::plan::{Convention, Element, Form, Holding, Inquiry, Parameter, Signature, UNSTATED_LENGTH};
+use crate::fortran_mod::{Expression, Intent};
+
+/// How one parameter looks in C++, and how it reaches C.
+#[derive(Default)]
+pub struct Passing {
+    pub ty: String,
+    pub absent: &'static str,
+    pub local: Option<String>,
+    pub main: String,
+    pub length: String,
+}
+
+/// What a function's parameters are called, and so how its bounds are computed.
+pub struct Frame<'a> {
+    pub signature: &'a Signature,
+    pub names: Vec<String>,
+}
+
+impl Frame<'_> {
+    fn computed(&self, it: Option<&Expression>) -> Option<String> {
+        let ask = |at: usize, inquiry| {
+            let (parameter, name) = (self.signature.at(at), &self.names[at]);
+            let is_unstated = parameter.intent == Intent::Unstated;
+            let text = if is_unstated { format!("{name}.value") } else { name.clone() };
+            match inquiry {
+                Inquiry::Value if is_unstated => format!("linklens::index(*{name}.get())"),
+                Inquiry::Value => format!("linklens::index({name})"),
+                Inquiry::Extent(dimension) => format!("{name}.extent({dimension})"),
+                Inquiry::Size => format!("linklens::index({name}.size())"),
+                Inquiry::Length => format!("linklens::index({text}.size())"),
+                Inquiry::TrimmedLength => format!("linklens::index(linklens_trimmed({text}.data(), {text}.size()))"),
+            }
+        };
+        Some(bound(&self.signature.bound(it?)?, &ask))
+    }
+}
+
+impl Writer<'_> {
+    /// Whether C++ must destroy a handle that it is given. A box is its own even if the object is not.
+    pub(super) fn owns(&self, class: usize, holding: Holding) -> bool {
+        holding != Holding::Pointer || !self.plan.classes[class].is_struct()
+    }
+
+    pub(super) fn pass(&self, frame: &Frame, parameter: &Parameter, name: &str, local: &str) -> Passing {
+        let (is_in, is_optional, is_out) =
+            (parameter.is_in(), parameter.is_optional(), parameter.intent == Intent::Out);
+        let is_unstated = parameter.intent == Intent::Unstated;
+        let by_value = |ty: String, main: String| {
+            let ty = if is_optional { format!("std::optional<{ty}>") } else { ty };
+            Passing { ty, absent: "std::nullopt", main, ..Passing::default() }
+        };
+        let by_address = |ty: String, main: String| {
+            let ty = declare(&constant(&ty, is_in), if is_optional { "*" } else { "&" });
+            Passing { ty, absent: "nullptr", main, ..Passing::default() }
+        };
+        let plain = |ty: String, main: String| Passing { ty, absent: "{}", main, ..Passing::default() };
+        let held = |passing: Passing, ty: &str, arguments: String, length: &str| Passing {
+            local: Some(format!("linklens::{ty} {local}({arguments});")),
+            length: format!("{local}.{length}"),
+            ..passing
+        };
+        let address = if is_optional { name.to_owned() } else { format!("&{name}") };
+        let unstated_length = if is_out { UNSTATED_LENGTH } else { 0 };
+        let length = frame.computed(parameter.length()).unwrap_or(unstated_length.to_string());
+        let strings = || "std::vector<std::string>".to_owned();
+
+        match &parameter.form {
+            Form::Value(it) => plain(scalar(*it), name.into()),
+            Form::Reference(it) => {
+                let mut passing = match parameter.intent {
+                    Intent::In if is_optional => by_value(scalar(*it), format!("linklens::address({name})")),
+                    Intent::In if !parameter.declared.is_target => by_value(scalar(*it), address),
+                    Intent::Unstated => {
+                        let main =
+                            if is_optional { format!("linklens::address({name})") } else { format!("{name}.get()") };
+                        by_value(format!("linklens::ref<{}>", scalar(*it)), main)
+                    }
+                    _ => by_address(scalar(*it), address),
+                };
+                if it.is_wide_logical() {
+                    if is_out {
+                        passing.main = format!("linklens::cleared({})", passing.main);
+                    }
+                    passing.main = format!("linklens::logical<{}>({}).get()", element(*it), passing.main);
+                }
+                passing
+            }
+            Form::Array(Element::Untyped, _) => plain(types::pointer("void", is_in), name.into()),
+            Form::Described(Element::Untyped, ..) => plain(types::pointer("CFI_cdesc_t", is_in), name.into()),
+            Form::Array(it, extents) => {
+                let extents: Option<Vec<String>> =
+                    extents.iter().map(|extent| frame.computed(extent.as_ref())).collect();
+                if *it == Element::Text && frame.signature.convention != Convention::C {
+                    let count = extents.map_or("0".into(), |all| {
+                        all.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" * ")
+                    });
+                    return held(
+                        by_address(strings(), format!("{local}.data()")),
+                        "texts",
+                        format!("{address}, {length}, {count}"),
+                        "size()",
+                    );
+                }
+                let main = match extents {
+                    Some(all) => format!("{name}.at_least({{{}}}, \"{name}\")", all.join(", ")),
+                    None => format!("{name}.data()"),
+                };
+                plain(format!("linklens::span<{}>", constant(&element(*it), is_in)), main)
+            }
+            Form::Described(Element::Text, rank, holding) => {
+                let ty = if *holding == Holding::Plain { "described_texts" } else { "allocatable_texts" };
+                held(
+                    by_address(strings(), format!("{local}.get()")),
+                    ty,
+                    format!("{address}, {length}, {}", rank.unwrap_or(1)),
+                    "",
+                )
+            }
+            Form::Described(it, None, _) => {
+                plain(format!("linklens::described<{}>", constant(&element(*it), is_in)), format!("{name}.get()"))
+            }
+            Form::Described(it, Some(rank), holding) => {
+                let (ty, viewed) = (element(*it), constant(&element(*it), is_in));
+                let attribute = match holding {
+                    Holding::Plain => "",
+                    Holding::Allocatable => ", CFI_attribute_allocatable",
+                    Holding::Pointer => ", CFI_attribute_pointer",
+                };
+                match holding {
+                    _ if !parameter.is_replaced() => by_value(
+                        format!("linklens::view<{viewed}, {rank}>"),
+                        format!("linklens::described<{viewed}>({name}{attribute}).get()"),
+                    ),
+                    Holding::Pointer => by_address(
+                        format!("linklens::view<{ty}, {rank}>"),
+                        format!("linklens::pointer({address}).get()"),
+                    ),
+                    _ => by_address(
+                        format!("linklens::array<{ty}, {rank}>"),
+                        format!("linklens::allocatable({address}, {is_out}).get()"),
+                    ),
+                }
+            }
+            Form::Text => {
+                let main = format!("{local}.data()");
+                let (passing, arguments) = match parameter.intent {
+                    Intent::In => (by_value("std::string_view".into(), main), format!("{name}, {length}")),
+                    _ if is_unstated => {
+                        (by_value("linklens::text".into(), main), format!("{name}, {length}, std::true_type()"))
+                    }
+                    Intent::Out => {
+                        (by_address("std::string".into(), main), format!("linklens::blanked({address}), {length}"))
+                    }
+                    _ => (by_address("std::string".into(), main), format!("{address}, {length}")),
+                };
+                held(passing, "characters", arguments.trim_end_matches(", 0").into(), "size()")
+            }
+            Form::NewText => {
+                held(by_address("std::string".into(), format!("{local}.address()")), "new_text", address, "length()")
+            }
+            Form::Object(class, holding) => {
+                let ty = self.types.class(*class);
+                let main = if parameter.is_replaced() {
+                    format!("linklens::replaceable<{ty}>({address}, {is_out}, {}).get()", self.owns(*class, *holding))
+                } else {
+                    format!("linklens::handle<{ty}>({})", if *holding == Holding::Plain { name } else { &address })
+                };
+                by_address(self.class_name(*class), main)
+            }
+            Form::Objects(class, holding) => {
+                let (list, ty) = (format!("std::vector<{}>", self.class_name(*class)), self.types.class(*class));
+                let ty = format!("handles<{}, {ty}>", self.class_name(*class));
+                if parameter.is_replaced() {
+                    let arguments = format!("{address}, {}, std::true_type()", self.owns(*class, *holding));
+                    return held(by_address(list, format!("{local}.address()")), &ty, arguments, "length()");
+                }
+                let least =
+                    frame.computed(parameter.count().as_ref()).map(|count| format!(", {count}")).unwrap_or_default();
+                held(by_address(list, format!("{local}.data")), &ty, address + &least, "size")
+            }
+            Form::Callback(None) => plain("linklens_function".into(), name.into()),
+            Form::Callback(Some(id)) => {
+                let (top, callback) = (&self.plan.cpp_namespace, &self.callbacks[id]);
+                let passing = plain(format!("const ::{top}::{callback} &"), format!("{local}.get()"));
+                held(passing, &format!("callback<::{top}::linklens_adapters::{callback}>"), name.into(), "")
+            }
+            Form::Any => by_value(
+                "linklens::any".into(),
+                if is_optional { format!("{name} ? {name}->get() : nullptr") } else { format!("{name}.get()") },
+            ),
+        }
+    }
+}
