@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use object::ReadRef;
 use object::read::archive::{ArchiveFile, ArchiveMember, ArchiveOffset};
 
 use super::Unreadable;
@@ -19,6 +20,24 @@ pub struct IndexEntry<'data> {
     pub member: MemberOffset,
 }
 
+/// Where a member's bytes lie, for a reader that outlives the parsed archive.
+pub struct Place {
+    /// The file that a thin archive points at; otherwise the archive's own.
+    pub file: Option<PathBuf>,
+    /// The start and size, unless the member is the whole file.
+    part: Option<(u64, u64)>,
+}
+
+impl Place {
+    pub fn within<'a>(&self, file: &'a [u8]) -> Result<&'a [u8], Unreadable> {
+        self.part.map_or(Ok(file), |(start, size)| file.read_bytes_at(start, size).map_err(|()| cut_short()))
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.part.map(|(_, size)| size)
+    }
+}
+
 pub struct Archive<'data> {
     data: &'data [u8],
     file: ArchiveFile<'data>,
@@ -32,18 +51,29 @@ pub struct Archive<'data> {
 impl<'data> Archive<'data> {
     /// `data` is the file at `path`. A thin archive's members are read into `store` as they are asked for.
     pub fn parse(data: &'data [u8], path: &Path, store: &'data Store) -> Result<Self, Unreadable> {
+        let mut archive = Self::parse_without_index(data, path, store)?;
+        archive.index = archive.read_index()?;
+        Ok(archive)
+    }
+
+    pub fn parse_without_index(data: &'data [u8], path: &Path, store: &'data Store) -> Result<Self, Unreadable> {
         let file = ArchiveFile::parse(data)?;
-        let mut index = None;
-        if let Some(symbols) = file.symbols()? {
-            let entries = index.insert(Vec::with_capacity(symbols.size_hint().0));
-            for symbol in symbols {
-                let symbol = symbol?;
-                let member = MemberOffset(symbol.offset().0);
-                entries.push(IndexEntry { symbol: symbol.name(), member });
-            }
-        }
         let thin = file.is_thin().then(|| ThinArchive::parse(data)).transpose()?;
-        Ok(Self { data, file, thin, path: path.into(), store, index })
+        Ok(Self { data, file, thin, path: path.into(), store, index: None })
+    }
+
+    pub fn read_index(&self) -> Result<Option<Vec<IndexEntry<'data>>>, Unreadable> {
+        let Some(symbols) = self.file.symbols()? else { return Ok(None) };
+        let mut entries = Vec::with_capacity(symbols.size_hint().0);
+        for symbol in symbols {
+            let symbol = symbol?;
+            entries.push(IndexEntry { symbol: symbol.name(), member: MemberOffset(symbol.offset().0) });
+        }
+        Ok(Some(entries))
+    }
+
+    pub fn is_thin(&self) -> bool {
+        self.thin.is_some()
     }
 
     /// The machine of the first ELF member, by which linkers judge the whole archive.
@@ -54,17 +84,25 @@ impl<'data> Archive<'data> {
 
     /// Every member in order, whether or not the index lists it.
     pub fn members(&self) -> Result<Vec<MemberOffset>, Unreadable> {
+        let (members, damage) = self.members_before_damage();
+        damage.map_or(Ok(members), Err)
+    }
+
+    pub fn members_before_damage(&self) -> (Vec<MemberOffset>, Option<Unreadable>) {
         if let Some(thin) = &self.thin {
-            return Ok(thin.members().map(MemberOffset).collect());
+            return (thin.members().map(MemberOffset).collect(), None);
         }
-        let mut offsets = Vec::new();
-        for member in self.file.members() {
-            if let Some(header) = member?.header() {
-                let offset = std::ptr::from_ref(header).addr() - self.data.as_ptr().addr();
-                offsets.push(MemberOffset(offset as u64));
-            }
-        }
-        Ok(offsets)
+        let mut damage = None;
+        let members = self.file.members().map_while(|member| member.map_err(|error| damage = Some(error.into())).ok());
+        let headers = members.filter_map(|member| member.header().map(std::ptr::from_ref));
+        (headers.map(|header| MemberOffset((header.addr() - self.data.as_ptr().addr()) as u64)).collect(), damage)
+    }
+
+    pub fn place(&self, offset: MemberOffset) -> Result<Place, Unreadable> {
+        let pointer = self.pointer(offset);
+        let is_stored = pointer.is_none_or(|pointer| pointer.member.is_some());
+        let part = is_stored.then(|| self.stored(offset)).transpose()?.map(|(member, _)| member.file_range());
+        Ok(Place { file: pointer.map(|pointer| pointer.path(&self.path)), part })
     }
 
     /// Where a thin archive says that a member is; `None` in an ordinary archive.

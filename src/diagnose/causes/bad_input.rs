@@ -126,8 +126,8 @@ fn check_merged_archives(case: &mut Case) {
     let flavor = attempt.line.flavor();
     for input in attempt.inputs.list.iter().filter(|_| matches!(flavor, Flavor::Lld | Flavor::Mold)) {
         let Contents::Archive(archive) = input.contents else { continue };
-        let messages = &case.inquiry.messages;
-        let mut missed = archive.index.iter().flatten().filter(|it| flavor == Flavor::Lld || messages.names(it.symbol));
+        let (messages, index) = (&case.inquiry.messages, archive.index.iter().filter(|_| archive.is_thin()).flatten());
+        let mut missed = index.filter(|it| flavor == Flavor::Lld || messages.names(it.symbol));
         let Some(holder) = missed.find_map(|entry| archive.holder(entry.member)) else { continue };
         let (file, holder) = (case.short(&input.path), case.short(&holder));
         let finding = Finding::error(&CAUSE, format!("{file} points into {holder}, which {flavor} cannot follow"))

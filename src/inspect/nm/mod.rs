@@ -5,7 +5,6 @@ mod explain;
 mod json;
 mod selection;
 
-use std::collections::VecDeque;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -13,10 +12,9 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use memmap2::Mmap;
-use object::read::archive::ArchiveFile;
 
 use super::{Page, ordered};
-use crate::binary::archive::{Archive, MemberOffset};
+use crate::binary::archive::{Archive, MemberOffset, Place};
 use crate::binary::line_index::LineIndex;
 use crate::binary::listing::{Entry, Listing, Request};
 use crate::binary::store::Store;
@@ -27,8 +25,8 @@ pub use selection::{Order, Selection};
 
 /// About this many bytes of an archive make one job.
 const JOB_SIZE: u64 = 1 << 20;
-/// Or this many members of a thin one.
-const THIN_JOB: usize = 16;
+/// What a member counts for that is a file of its own, and has not been opened yet.
+const GUESSED_SIZE: u64 = JOB_SIZE / 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -82,16 +80,7 @@ struct Chosen<'a> {
 
 struct Member {
     name: Vec<u8>,
-    place: Place,
-}
-
-enum Place {
-    /// The start and size of its bytes in the archive.
-    Inside(u64, u64),
-    /// A thin archive's member is the file of its name,
-    Outside,
-    /// or is copied from the ordinary archive that holds it.
-    Fetched(Result<Vec<u8>, Unreadable>),
+    place: Result<Place, Unreadable>,
 }
 
 enum Job<'a> {
@@ -126,49 +115,26 @@ fn jobs_of<'a>(path: &'a Path, options: &Options) -> Vec<Job<'a>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return vec![refusal("No such file".into())],
         Err(error) => return vec![refusal(error.to_string())],
     };
-    let damaged = |error| refusal(Unreadable::from(error).to_string());
-    let archive = match ArchiveFile::parse(&map[..]) {
+    let store = Store::default();
+    let archive = match Archive::parse_without_index(&map, path, &store) {
         Ok(archive) => archive,
-        Err(error) => return vec![damaged(error)],
+        Err(why) => return vec![refusal(why.to_string())],
     };
-    let mut jobs = vec![Job::Ready(archive_heading(path, &map, options))];
-    if archive.is_thin() {
-        match thin_members(path, &map) {
-            Ok(mut members) => {
-                while !members.is_empty() {
-                    jobs.push(Job::Members(path, map.clone(), members.drain(..THIN_JOB.min(members.len())).collect()));
-                }
-            }
-            Err(why) => jobs.push(refusal(why.to_string())),
-        }
-        return jobs;
-    }
-    let (mut batch, mut size, mut damage) = (Vec::new(), 0, None);
-    for member in archive.members().map_while(|member| member.map_err(|error| damage = Some(error)).ok()) {
-        let (start, length) = member.file_range();
-        batch.push(Member { name: member.name().into(), place: Place::Inside(start, length) });
-        size += member.size().min(JOB_SIZE);
+    let mut jobs = vec![Job::Ready(archive_heading(path, &archive, options))];
+    let (offsets, damage) = archive.members_before_damage();
+    let (mut batch, mut size) = (Vec::new(), 0);
+    for offset in offsets {
+        let place = archive.place(offset);
+        size += place.as_ref().ok().and_then(Place::size).unwrap_or(GUESSED_SIZE).min(JOB_SIZE);
+        batch.push(Member { name: shown_name(&archive, offset, path), place });
         if size >= JOB_SIZE {
             jobs.push(Job::Members(path, map.clone(), std::mem::take(&mut batch)));
             size = 0;
         }
     }
     jobs.push(Job::Members(path, map.clone(), batch));
-    jobs.extend(damage.map(damaged));
+    jobs.extend(damage.map(|why| refusal(why.to_string())));
     jobs
-}
-
-fn thin_members(path: &Path, data: &[u8]) -> Result<VecDeque<Member>, Unreadable> {
-    let store = Store::default();
-    let archive = Archive::parse(data, path, &store)?;
-    let member = |offset| {
-        let fetched = |_| Place::Fetched(archive.member_data(offset).map(Vec::from));
-        Member {
-            name: shown_name(&archive, offset, path),
-            place: archive.holder(offset).map_or(Place::Outside, fetched),
-        }
-    };
-    Ok(archive.members()?.into_iter().map(member).collect())
 }
 
 /// A member that is a file of its own is shown by its path from the current folder.
@@ -179,22 +145,20 @@ fn shown_name(archive: &Archive, offset: MemberOffset, path: &Path) -> Vec<u8> {
     }
 }
 
-fn archive_heading(path: &Path, data: &[u8], options: &Options) -> Page {
+fn archive_heading(path: &Path, archive: &Archive, options: &Options) -> Page {
     let mut page = Page::default();
     if options.format == Format::Bsd && options.has_many_files {
         page.put(&[b"\n", path.as_os_str().as_bytes(), b":\n"]);
     }
-    let store = Store::default();
     if options.shows_index
         && options.format != Format::Json
-        && let Ok(archive) = Archive::parse(data, path, &store)
-        && let Some(index) = archive.index.as_ref().filter(|index| !index.is_empty())
+        && let Some(index) = archive.read_index().ok().flatten().filter(|index| !index.is_empty())
     {
         page.put(&[b"\nArchive index:\n"]);
         let mut namer = columns::Namer::new(options);
         for entry in index {
             namer.write(entry.symbol, &mut page.text);
-            page.put(&[b" in ", &shown_name(&archive, entry.member, path), b"\n"]);
+            page.put(&[b" in ", &shown_name(archive, entry.member, path), b"\n"]);
         }
     }
     page
@@ -211,28 +175,22 @@ fn run(job: Job, options: &Options) -> Page {
         Job::Members(path, map, members) => {
             for Member { name, place } in &members {
                 let subject = Subject { file: path.as_os_str().as_bytes(), member: Some(name) };
-                let outside;
-                let data = match place {
-                    Place::Inside(start, size) => (map.get(*start as usize..))
-                        .and_then(|rest| rest.get(..*size as usize))
-                        .ok_or_else(|| "the archive ends before this member does".into()),
-                    Place::Outside => {
-                        outside = store::map(as_path(name));
-                        outside.as_deref().map_err(|error| format!("cannot be opened: {error}"))
-                    }
-                    Place::Fetched(data) => data.as_deref().map_err(Unreadable::to_string),
-                };
-                match data {
-                    Ok(data) => list_one(subject, data, options, &mut namer, &mut page),
-                    Err(why) => {
-                        report(&mut page, subject, &why, options);
-                        page.failures = 1;
-                    }
+                let listed = with_member(place, &map, |data| list_one(subject, data, options, &mut namer, &mut page));
+                if let Err(why) = listed {
+                    report(&mut page, subject, &why, options);
+                    page.failures = 1;
                 }
             }
         }
     }
     page
+}
+
+fn with_member(place: &Result<Place, Unreadable>, archive: &[u8], read: impl FnOnce(&[u8])) -> Result<(), String> {
+    let place = place.as_ref().map_err(Unreadable::to_string)?;
+    let outside = place.file.as_deref().map(store::map).transpose();
+    let outside = outside.map_err(|error| format!("cannot be opened: {error}"))?;
+    place.within(outside.as_deref().unwrap_or(archive)).map(read).map_err(|why| why.to_string())
 }
 
 fn report(page: &mut Page, subject: Subject, message: &str, options: &Options) {
