@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::wrapping::{Arguments, execute, give_way_to};
+use super::wrapping::{Arguments, execute, give_way_to, start};
 use super::{complain, say};
 use crate::report::Report;
 use crate::toolchain::command::Command;
@@ -20,17 +20,19 @@ pub fn run(arguments: &Arguments) -> u8 {
         if !options.is_for_a_program() {
             return give_way_to(&mut arguments.prepare(&words));
         }
-        let status = execute(&mut arguments.prepare(&words), false).status;
+        let status = execute(arguments.prepare(&words), false).status;
         _ = options.write(&Report::new(false), "").inspect_err(complain);
         return status;
     };
 
     let ledger = Ledger::current();
     stand_ins::step_aside();
+    // The link starts first, so that all else is done while it runs.
+    let wait_for_link = start(arguments.prepare(&words), true);
     let mut policy = arguments.policy();
     ledger.iter().for_each(|ledger| policy.add(&ledger.settings.policy));
     let shared = ledger.as_ref().map(|ledger| ledger.folder.as_path());
-    let (link, verdict) = analyst::watch(&command, &policy, shared, || execute(&mut arguments.prepare(&words), true));
+    let (link, verdict) = analyst::watch(&command, &policy, shared, wait_for_link);
     let verdict = verdict.inspect_err(complain).ok().flatten();
     let has_reached_linker = verdict.is_some();
     let verdict = verdict.unwrap_or_default();
@@ -56,7 +58,7 @@ pub fn run(arguments: &Arguments) -> u8 {
     let runs_fix = arguments.fix || ledger.as_ref().is_some_and(|ledger| ledger.settings.runs_fixes);
     let fix = verdict.words_to_run().filter(|_| runs_fix);
     if let Some(words) = &fix {
-        status = execute(&mut arguments.prepare(words), false).status;
+        status = execute(arguments.prepare(words), false).status;
         if options.prints_text() && status == 0 && ledger.is_none() {
             say("linklens: ran the fix, and it linked; make the same change in your build\n");
         }

@@ -32,6 +32,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Action {
     /// Run a link: say why it fails and give a command that works, or check what it has bound
     Link(wrapping::Arguments),

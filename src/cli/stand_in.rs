@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::wrapping::{execute, give_way_to, words};
+use super::wrapping::{execute, give_way_to, start, words};
 use crate::toolchain::command::Arg;
 use crate::toolchain::{compiles, process};
 use crate::watch::ledger::Ledger;
@@ -23,6 +23,7 @@ pub fn run(script: &Path, arguments: &[OsString]) -> u8 {
         return give_way_to(&mut real);
     }
 
+    let wait_for_link = start(real, true);
     let mut policy = ledger.settings.policy.clone();
     let mut troubles = Vec::new();
     // The build may have gone into a project that the run's own folder is not part of.
@@ -32,12 +33,12 @@ pub fn run(script: &Path, arguments: &[OsString]) -> u8 {
             .allowances
             .extend(policy::read_project_file(&path).map_err(|error| troubles.push(error)).unwrap_or_default());
     }
-    let (link, verdict) = analyst::watch(&command, &policy, Some(&ledger.folder), || execute(&mut real, true));
+    let (link, verdict) = analyst::watch(&command, &policy, Some(&ledger.folder), wait_for_link);
     let mut verdict: Verdict = verdict.map_err(|error| troubles.push(error)).ok().flatten().unwrap_or_default();
     verdict.troubles = troubles.iter().map(|error| format!("{error:#}")).collect();
 
     let fix = verdict.words_to_run().filter(|_| ledger.settings.runs_fixes);
-    let mended = fix.map(|words| execute(&mut process::prepare(&words), true));
+    let mended = fix.map(|words| execute(process::prepare(&words), true));
     let last = mended.as_ref().unwrap_or(&link);
     ledger.pass_on(last, !verdict.findings.is_empty());
     _ = ledger.add(&command, &link, mended.is_some() && last.status == 0, verdict);

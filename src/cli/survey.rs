@@ -22,6 +22,7 @@ use crate::toolchain::command::Command;
 use crate::toolchain::{as_path, driver};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Show what a driver will really do: its steps, what it adds, and the file behind each -l
     Plan {

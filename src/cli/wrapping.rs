@@ -54,12 +54,17 @@ impl Arguments {
     }
 }
 
-pub fn execute(command: &mut Command, holds_back_errors: bool) -> Finished {
-    command.stderr(if holds_back_errors { Stdio::piped() } else { Stdio::inherit() });
-    match command.spawn().and_then(|child| child.wait_with_output()) {
+/// Starts the command, and gives what waits for its end.
+pub fn start(mut command: Command, holds_back_errors: bool) -> impl FnOnce() -> Finished {
+    let child = command.stderr(if holds_back_errors { Stdio::piped() } else { Stdio::inherit() }).spawn();
+    move || match child.and_then(|child| child.wait_with_output()) {
         Ok(output) => Finished { status: process::exit_code(output.status), said: output.stderr, has_started: true },
-        Err(error) => Finished { status: cannot_start(command, &error), said: Vec::new(), has_started: false },
+        Err(error) => Finished { status: cannot_start(&command, &error), said: Vec::new(), has_started: false },
     }
+}
+
+pub fn execute(command: Command, holds_back_errors: bool) -> Finished {
+    start(command, holds_back_errors)()
 }
 
 /// Becomes the command. It returns only if that cannot start.

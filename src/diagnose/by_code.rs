@@ -18,7 +18,7 @@ use crate::link::resolve::Resolution;
 use crate::link::table::Key;
 use crate::link::unit::{Body, UnitId};
 use crate::machine_code::{File, FileId, Gap, Instruction, Program, Spot};
-use crate::report::{Evidence, Finding, Tally, Unchecked};
+use crate::report::{Evidence, Finding, Tally};
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
@@ -219,7 +219,7 @@ impl Outcome<'_> {
             };
             let (file, name) = (case.shown(path), quoted(functions[0]));
             let reason = format!("the machine code of {name} {}{others}", gap.reason());
-            case.inquiry.unchecked.push(Unchecked { file, reason });
+            case.inquiry.note_unchecked(file, reason);
         }
         for path in self.skipped.iter().map(|&unit| &attempt.link()[unit].path).collect::<BTreeSet<_>>() {
             let file = case.shown(path);

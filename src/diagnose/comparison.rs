@@ -14,7 +14,7 @@ use crate::abi::model::{Facts, Interface, Place, Type, View};
 use crate::abi::{Mismatch, data, spell};
 use crate::binary::symbol::{Place as SymbolPlace, SymbolKind};
 use crate::link::unit::UnitId;
-use crate::report::{Evidence, Tally, Unchecked};
+use crate::report::{Evidence, Tally};
 use crate::toolchain::driver::Language;
 use crate::{names, progress};
 
@@ -163,11 +163,9 @@ impl<'data> Sides<'data> {
             }));
             gaps.extend((!is_modelled).then_some((binding.user, "calls are compared only for x86-64 and AArch64")));
         }
-        // There may be one for each of many thousand objects, too many to search for each new one.
         let gaps: BTreeSet<_> = gaps.into_iter().map(|(unit, reason)| (link[unit].path.as_os_str(), reason)).collect();
         for (path, reason) in gaps {
-            let file = case.shown(path.as_ref()).to_string();
-            case.inquiry.unchecked.push(Unchecked { file, reason: reason.into() });
+            case.inquiry.note_unchecked(case.shown(path.as_ref()), reason);
         }
         tally
     }

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use crate::link::workbench::Workbench;
 use crate::progress;
 use crate::report::{Evidence, Finding, Unchecked};
@@ -27,7 +29,7 @@ pub struct Inquiry<'bench, 'data> {
     pub findings: Vec<Finding>,
     /// How many of the findings are older than the messages.
     pub findings_before_trial: usize,
-    pub unchecked: Vec<Unchecked>,
+    pub unchecked: IndexSet<Unchecked>,
     pub preferences: &'bench super::Preferences<'bench>,
     build: OnceCell<BuildFolder>,
 }
@@ -48,7 +50,7 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
             is_mendable: true,
             findings: Vec::new(),
             findings_before_trial: 0,
-            unchecked: Vec::new(),
+            unchecked: IndexSet::new(),
             preferences,
             build: OnceCell::new(),
         }
@@ -91,10 +93,11 @@ impl<'bench, 'data> Inquiry<'bench, 'data> {
     }
 
     pub fn note_unchecked(&mut self, file: impl ToString, reason: impl ToString) {
-        let entry = Unchecked { file: file.to_string(), reason: reason.to_string() };
-        if !self.unchecked.contains(&entry) {
-            self.unchecked.push(entry);
-        }
+        self.unchecked.insert(Unchecked { file: file.to_string(), reason: reason.to_string() });
+    }
+
+    pub fn conclude(self, fix: Option<Command>) -> super::Diagnosis {
+        super::Diagnosis { findings: self.findings, fix, unchecked: self.unchecked.into_iter().collect() }
     }
 
     /// Evidence that underlines one argument of the command.

@@ -74,11 +74,8 @@ pub fn failed_link(command: &Command, output: &[u8], preferences: &Preferences) 
         let trial = progress::step("trying the fix", || bench.scratch.link(&inquiry.command))?;
         if let Some(program) = trial.output {
             repair::run_path::cover_added_libraries(&mut inquiry, &program)?;
-            return Ok(Some(Diagnosis {
-                fix: Some(inquiry.command),
-                findings: inquiry.findings,
-                unchecked: inquiry.unchecked,
-            }));
+            let fix = inquiry.command.clone();
+            return Ok(Some(inquiry.conclude(Some(fix))));
         }
         inquiry.continue_with(Messages::parse(&trial.said));
     }
@@ -90,7 +87,7 @@ pub fn failed_link(command: &Command, output: &[u8], preferences: &Preferences) 
         return Ok(None);
     }
     unexplained::check(&mut inquiry);
-    Ok(Some(Diagnosis { findings: inquiry.findings, fix: None, unchecked: inquiry.unchecked }))
+    Ok(Some(inquiry.conclude(None)))
 }
 
 /// True if the tools may have answered in a language whose messages we cannot read.

@@ -32,9 +32,9 @@ pub fn passed_link(
     preferences: &Preferences,
     has_linked: impl FnOnce() -> bool,
 ) -> Result<Diagnosis> {
-    let store = Store::default();
-    let files = Files::new(&store);
-    let bench = Workbench::for_checking(&files, &preferences.debug_roots)?;
+    // The process ends with this check, and the build should not wait while each file is unmapped.
+    let files = Box::leak(Box::new(Files::new(Box::leak(Box::default()))));
+    let bench = Workbench::for_checking(files, &preferences.debug_roots)?;
     let mut inquiry = Inquiry::new(&bench, command, Messages::default(), preferences);
     if has_seams(command)
         && let Some(mut case) = Case::open(&mut inquiry)
@@ -50,7 +50,7 @@ pub fn passed_link(
         fix =
             trial.output.filter(|output| load_failure::is_no_worse(&inquiry, output)).map(|_| inquiry.command.clone());
     }
-    Ok(Diagnosis { findings: inquiry.findings, fix, unchecked: inquiry.unchecked })
+    Ok(inquiry.conclude(fix))
 }
 
 /// One file and the C library have nothing to disagree on, and a second compile would be wasted.
@@ -81,7 +81,7 @@ pub fn files(paths: &[PathBuf], preferences: &Preferences) -> Result<(Diagnosis,
     let mut case = Case::of(&mut inquiry, attempt);
     let tally = examine(&mut case);
     paths.iter().for_each(|path| load_failure::check_file(&mut case, path));
-    Ok((Diagnosis { findings: inquiry.findings, fix: None, unchecked: inquiry.unchecked }, tally))
+    Ok((inquiry.conclude(None), tally))
 }
 
 fn examine(case: &mut Case) -> Tally {

@@ -189,7 +189,7 @@ pub struct BuildLink {
     pub fix: Option<Fix>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unchecked {
     pub file: String,
     pub reason: String,

@@ -25,14 +25,14 @@ pub struct Finished {
     pub has_started: bool,
 }
 
-/// Runs `link`, and says what is wrong with it. There is no verdict if it failed before the linker ran.
+/// Waits for a link that has started, and says what is wrong with it. There is no verdict if it failed before the linker ran.
 ///
 /// The caller must have no other thread.
 pub fn watch(
     command: &Command,
     policy: &Policy,
     shared: Option<&Path>,
-    link: impl FnOnce() -> Finished,
+    wait_for_link: impl FnOnce() -> Finished,
 ) -> (Finished, Result<Option<Verdict>>) {
     if shared.is_some() || std::env::var_os("MAKELEVEL").is_some() {
         progress::hush();
@@ -50,7 +50,7 @@ pub fn watch(
         let diagnosis = diagnose::silent::passed_link(command, &policy.preferences(shared)?, || *has_linked)?;
         Ok(Some(verdict(command, policy, diagnosis)))
     });
-    let finished = link();
+    let finished = wait_for_link();
     let outcome = match finished.status {
         0 => checker.and_then(Analyst::conclude),
         _ if !finished.has_started => Ok(None),

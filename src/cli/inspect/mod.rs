@@ -24,6 +24,7 @@ use crate::toolchain::response_file;
 const GNU_USAGE_ERROR: i32 = 1;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// List the symbols of objects, archives, libraries and programs, as nm does
     Nm(nm::Arguments),
