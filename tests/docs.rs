@@ -4,6 +4,9 @@
 //! An example is a fenced block after `<!-- example: NAME -->` or `<!-- example: NAME: SET-UP -->`.
 //! The blocks of one page share a copy of `examples/NAME`. In a `console` block, the lines after
 //! `$ COMMAND` are its output, where `...` is any lines and `[..]` any text. An `sh` block must succeed.
+//! Any other block shows what SET-UP prints; a `json` block only by its fields, with values of its own.
+//!
+//! The lines of code in `causes.md` are taken from `tests/cases`, which runs them.
 
 mod common;
 
@@ -12,8 +15,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
+use serde_json::Value;
 
-use common::{Build, LINKLENS, listing};
+use common::{Build, LINKLENS, listing, words};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -41,31 +45,55 @@ fn is_like(output: &str, shown: &str) -> bool {
     pattern(&format!(r"\A{}\s*\z", shown.lines().map(line).collect::<String>())).is_match(output)
 }
 
+/// The fields of `shown` that none of the real values has in the same place. An empty list tells nothing.
+fn invented_fields(shown: &Value, real: &[&Value]) -> Vec<String> {
+    match shown {
+        Value::Array(items) if real.iter().any(|value| value.is_array()) => {
+            let real: Vec<_> = real.iter().filter_map(|value| value.as_array()).flatten().collect();
+            items.iter().filter(|_| !real.is_empty()).flat_map(|item| invented_fields(item, &real)).collect()
+        }
+        Value::Array(_) => vec!["a list".into()],
+        Value::Object(fields) => (fields.iter())
+            .flat_map(|(name, field)| match Vec::from_iter(real.iter().filter_map(|value| value.get(name))) {
+                real if real.is_empty() => vec![name.clone()],
+                real => invented_fields(field, &real),
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn run_examples(page: &Path, text: &str) -> usize {
-    let block = pattern(r"(?m)(?:^<!-- example: ([\w-]+)(?:: (.*))? -->\n)?^```(console|sh)\n((?s).*?)^```");
+    let block = pattern(r"(?m)(?:^<!-- example: ([\w-]+)(?:: (.*))? -->\n)?^```(\w+)\n((?s).*?)^```");
     let path = format!("PATH='{}':$PATH", Path::new(LINKLENS).parent().unwrap().display());
     let mut builds = BTreeMap::new();
     let mut count = 0;
     for found in block.captures_iter(text) {
         let Some(name) = found.get(1).map(|name| name.as_str()) else {
-            assert!(&found[3] != "console", "{} has an example that is not run:\n{}", page.display(), &found[0]);
-            continue;
+            panic!("{} has an example that is not run:\n{}", page.display(), &found[0]);
         };
         let build: &Build = builds.entry(name).or_insert_with(|| {
             let build = Build::empty();
             build.step(&format!("cp -R '{}/examples/{name}/.' .", root().display()));
             build
         });
-        found.get(2).iter().for_each(|set_up| _ = build.step(&format!("{path}; {}", set_up.as_str())));
+        let set_up = build.step(&format!("{path}; {}", found.get(2).map_or(":", |set_up| set_up.as_str())));
         count += 1;
-        if &found[3] == "sh" {
-            build.step(&format!("set -e; {path}\n{}", &found[4]));
-            continue;
-        }
-        for step in pattern(r"(?m)^\$ ").split(&found[4]).skip(1) {
-            let (command, shown) = step.split_once('\n').unwrap();
-            let output = build.shell(&format!("{path}; exec 2>&1\n{command}")).stdout;
-            assert!(is_like(&output, shown), "{}: `{command}` printed\n{output}\nand not\n{shown}", page.display());
+        match (&found[3], &found[4]) {
+            ("sh", script) => _ = build.step(&format!("set -e; {path}\n{script}")),
+            ("console", steps) => {
+                for step in pattern(r"(?m)^\$ ").split(steps).skip(1) {
+                    let (command, shown) = step.split_once('\n').unwrap();
+                    let output = build.shell(&format!("{path}; exec 2>&1\n{command}")).stdout;
+                    let page = page.display();
+                    assert!(is_like(&output, shown), "{page}: `{command}` printed\n{output}\nand not\n{shown}");
+                }
+            }
+            ("json", shown) => {
+                let invented = invented_fields(&serde_json::from_str(shown).unwrap(), &[&set_up.json()]);
+                assert!(invented.is_empty(), "{} shows {invented:?}, which this lacks:\n{set_up}", page.display());
+            }
+            (_, shown) => assert_eq!(set_up.stdout, shown, "in {}", page.display()),
         }
     }
     count
@@ -84,6 +112,36 @@ fn every_example_does_what_the_manual_shows() {
 fn an_example_with_other_output_is_caught() {
     assert!(is_like("a\nb\nc 12 d\n", "a\n...\nc [..] d\n"));
     assert!(!is_like("a\nb\n", "a\n") && !is_like("a\n", "a\nb\n") && !is_like("ab\n", "a.\n"));
+    let shown = serde_json::json!({"a": [{"b": 1, "c": 2}], "d": 3});
+    assert_eq!(invented_fields(&shown, &[&serde_json::json!({"a": [{"b": 0}, {"d": 0}]})]), ["c", "d"]);
+}
+
+/// A command that is said to fail must be a failing case's link, and any other a case's fix.
+fn is_in_case(example: &str, cause: &str, case: &toml::Table) -> bool {
+    let text = |key| case.get(key).and_then(toml::Value::as_str);
+    let (code, remark) = example.split_once(" # ").or(example.split_once(" // ")).unwrap_or((example, ""));
+    if ["gcc ", "g++ ", "gfortran "].iter().any(|driver| code.starts_with(driver)) {
+        let command = text(if remark.starts_with("fails") { "link" } else { "fix" });
+        return text("cause") == Some(cause) && command.map(words) == Some(words(code));
+    }
+    let start = code.split("...").next().unwrap().trim();
+    let mut lines = case["files"].as_table().unwrap().values().flat_map(|file| file.as_str().unwrap().lines());
+    text("cause").is_none_or(|its| its == cause) && lines.any(|line| line.starts_with(start))
+}
+
+#[test]
+fn every_example_of_a_cause_is_in_a_case() {
+    let read = |file| toml::from_str(&fs::read_to_string(file).unwrap()).unwrap();
+    let cases: Vec<toml::Table> = files_below("tests/cases", "toml").into_iter().map(read).collect();
+    let mut count = 0;
+    for section in fs::read_to_string(root().join("docs/causes.md")).unwrap().split("\n## ").skip(1) {
+        let cause = section.lines().next().unwrap();
+        for example in section.lines().filter_map(|line| line.strip_prefix("    ")) {
+            assert!(cases.iter().any(|case| is_in_case(example, cause, case)), "no case of {cause} has `{example}`");
+            count += 1;
+        }
+    }
+    assert!(count > 0);
 }
 
 #[test]

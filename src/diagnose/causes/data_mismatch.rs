@@ -14,8 +14,8 @@ pub const CAUSE: Cause = Cause {
 The linker gives a variable's name an address. What lies there, each file takes from its own
 declaration.
 
-    const char name[] = \"autumn\";     // release.c
-    extern const char *name;          // about.c: takes the letters for an address
+    const char build_name[] = \"autumn edition\";    // the definition
+    extern const char *build_name;                 // takes the letters for an address
 
 A COMMON block is matched by its name, and its members by their places, so every unit must list
 the same types in the same order; keep it in one include file, or use a module. Under `-fcommon`,

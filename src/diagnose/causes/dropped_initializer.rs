@@ -20,7 +20,7 @@ stays out, and the program runs without it.
 
 gold and lld do the same to Fortran's BLOCK DATA, so the COMMON block starts as zeros.
 
-    gcc main.o -Wl,--whole-archive -lplugins -Wl,--no-whole-archive
+    g++ convert.o -L. -Wl,--whole-archive -lformats -Wl,--no-whole-archive -o app
 
 takes every member. Linking the object itself works too. For BLOCK DATA, name it in an `EXTERNAL`
 statement of a routine that is linked.",

@@ -16,10 +16,9 @@ pub const CAUSE: Cause = Cause {
     summary: "A call to Fortran leaves out, or mistypes, the hidden string lengths.",
     explanation: "\
 For each `character` argument, even of one letter, Fortran takes the length as an extra argument
-after all the others. Since gfortran 8 it is a `size_t`.
+after all the others. Since gfortran 8 it is a `size_t`. So `dpotrf(uplo, n, a, lda, info)` is, in C:
 
-    subroutine dpotrf(uplo, n, a, lda, info)
-    void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
+    void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info, size_t);
 
 Leaving it out often works, which is why so much code does. But a routine with `character(*)` reads
 it, and one that ends in a call may overwrite the stack slot where it should have been. A

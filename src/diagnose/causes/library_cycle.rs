@@ -15,7 +15,7 @@ When a member of one archive needs a second archive, and what it takes from ther
 member of the first, no order works: GNU ld and gold read each archive once. A group makes them
 read its archives again and again until nothing more is taken.
 
-    gcc main.o -Wl,--start-group -lcore -llog -Wl,--end-group -o app
+    gcc main.o -L. -Wl,--start-group -lcore -llog -Wl,--end-group -o app
 
 linklens groups only the libraries that no order can serve. The lasting cure is to move the code
 that closes the ring, or to merge the libraries.",

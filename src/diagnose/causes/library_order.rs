@@ -12,8 +12,8 @@ GNU ld and gold read the line once, from left to right. From an archive they tak
 that define a symbol which is needed at that moment, and they never come back. So a library must
 stand after everything that uses it.
 
-    gcc -lgeom main.o -o app      # fails: nothing needs libgeom.a yet
-    gcc main.o -lgeom -o app      # links
+    gcc -L. -lgeom main.o -o app      # fails: nothing needs libgeom.a yet
+    gcc -L. main.o -lgeom -o app      # links
 
 Under `--as-needed`, which GCC passes by default on Debian and Ubuntu, GNU ld treats shared
 libraries the same way. lld and mold accept any order, so a build that works with them can fail

@@ -31,7 +31,7 @@ pub const CAUSE: Cause = Cause {
 starts, the loader seeks each library afresh, by its soname: in the run path, `LD_LIBRARY_PATH`,
 `ld.so.cache` and the system's folders. It may find nothing, or an older copy.
 
-    gcc main.o -Llib -lgreet -Wl,-rpath,'$ORIGIN/lib' -o app
+    gcc hello.o -Llib -lgreeting -Wl,-rpath,'$ORIGIN/lib' -o app
 
 records where to look; `$ORIGIN` is the program's own folder. That is stored as a RUNPATH, which
 serves only the program's own dependencies. With `-Wl,--disable-new-dtags` it is an RPATH, which

@@ -20,8 +20,8 @@ pub const CAUSE: Cause = Cause {
 Compiled code calls its compiler's support library: for exceptions and strings in C++, for input
 and output in Fortran. Each driver adds only its own, so `gcc` links neither.
 
-    gcc main.o solver.o -o app                # fails: solver.o is Fortran
-    gcc main.o solver.o -lgfortran -o app     # links
+    gcc main.o table.o -o app                 # fails: table.o is Fortran
+    gcc main.o table.o -lgfortran -o app      # links
     gfortran main.o median.o -lstdc++ -o app  # a Fortran program with a C++ part
 
 `-fopenmp`, `-fsanitize=...` and `--coverage` add calls too, and must be given to the link as well

@@ -14,8 +14,8 @@ A C++ symbol holds the function's namespace, class, parameter types and `const`.
 differs from the declaration in any of them, the compiler takes it for a second function, and the
 declared one is never defined.
 
-    int width(const char *s);           // text.h
-    int width(char *s) { ... }          // text.cc: another function
+    int text_width(const char *s);      // text.h
+    int text_width(char *s) { ... }     // text.cc: another function
 
 `long` and `long long` are different types even where they have one size. `using namespace shop;`
 does not put a definition into `shop`. Writing the definition as `int shop::width(...)` turns all

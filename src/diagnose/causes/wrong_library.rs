@@ -16,8 +16,8 @@ For `-lgrid` the linker goes through the `-L` folders in order, then its own, an
 `libgrid.so` or `libgrid.a` that it meets. In one folder the shared library wins. It does not look
 further if that file lacks a symbol, so an old installed copy or a left-over `.so` hides a new one.
 
-    gcc main.o -L/opt/old/lib -Lbuild -lgrid    # fails: takes the old copy
-    gcc main.o -Lbuild -L/opt/old/lib -lgrid    # links
+    gcc main.o -Lprefix/lib -Lfresh -lgrid -o app    # fails: takes the installed copy
+    gcc main.o -Lfresh -Lprefix/lib -lgrid -o app    # links
 
 Naming the file by its path, or as `-l:libgrid.a`, leaves the search no choice.",
 };
