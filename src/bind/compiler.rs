@@ -97,11 +97,9 @@ impl Compiler {
         Ok(steps.map(|words| words.into_iter().map(Into::into).collect()).collect())
     }
 
-    /// A file in the folders that it searches by itself.
+    /// A file in the folders that it searches by itself. Flang cannot be asked, and searches those of the C compiler.
     pub fn locate(&self, file: &str) -> Option<PathBuf> {
-        let answer = process::ask(&[&self.program[..], &[format!("-print-file-name={file}").into()]].concat()).ok()?;
-        let path = Some(as_path(answer.stdout.trim())).filter(|path| path.is_absolute())?;
-        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+        if self.vendor == Vendor::Gfortran { locate(&self.program, file) } else { locate_for_c(file) }
     }
 
     /// Its own ISO_Fortran_binding.h, which a C compiler need not find by itself.
@@ -112,6 +110,17 @@ impl Compiler {
         let programs = self.banner.lines().find_map(|line| line.strip_prefix("InstalledDir: "))?;
         Some(Path::new(programs).parent()?.join("include/flang/ISO_Fortran_binding.h")).filter(|path| path.is_file())
     }
+}
+
+/// A file in the folders that `cc` searches by itself.
+pub fn locate_for_c(file: &str) -> Option<PathBuf> {
+    locate(&["cc".into()], file)
+}
+
+fn locate(driver: &[BString], file: &str) -> Option<PathBuf> {
+    let answer = process::ask(&[driver, &[format!("-print-file-name={file}").into()]].concat()).ok()?;
+    let path = Some(as_path(answer.stdout.trim())).filter(|path| path.is_absolute())?;
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
 pub fn run_in(folder: &Path, words: &[BString]) -> Result<(Vec<u8>, String)> {

@@ -35,6 +35,15 @@ pub struct Flags {
     pub link: Vec<BString>,
 }
 
+/// The kinds of `1`, `.true.`, `1.0` and `1d0`.
+#[derive(Clone, Copy)]
+pub struct DefaultKinds {
+    pub integer: u8,
+    pub logical: u8,
+    pub real: u8,
+    pub double: u8,
+}
+
 impl Flags {
     /// Sorts the flags, with paths made absolute, and drops those that choose what a compile writes.
     pub fn sort(typed: &[BString]) -> Result<Self> {
@@ -85,6 +94,18 @@ impl Flags {
     /// What follows `prefix` in the last flag that begins with it.
     pub fn last(&self, prefix: &str) -> Option<&str> {
         self.compile.iter().rev().find_map(|word| word.to_str().ok()?.strip_prefix(prefix))
+    }
+
+    pub fn default_kinds(&self) -> DefaultKinds {
+        let kind = |prefix: &str| self.last(prefix).and_then(|kind| kind.parse::<u8>().ok());
+        let promoted = |real: u8| kind(&format!("-freal-{real}-real-")).unwrap_or(real);
+        let (logical, real) = (kind("-fdefault-integer-").unwrap_or(4), kind("-fdefault-real-"));
+        DefaultKinds {
+            integer: kind("-finteger-4-integer-").unwrap_or(logical),
+            logical,
+            real: promoted(real.unwrap_or(4)),
+            double: promoted(kind("-fdefault-double-").unwrap_or(if real.is_some() { 16 } else { 8 })),
+        }
     }
 
     /// The files that the link names, and those that its `-l` flags find in its `-L` folders.

@@ -107,6 +107,29 @@ fn weaken(bytes: &mut [u8], symbols: &BTreeSet<String>) -> Result<()> {
     Ok(())
 }
 
+/// How the library's own symbols are resolved.
+pub fn symbol_flags(plan: &Plan, library: &Library, workshop: &Workshop) -> Vec<BString> {
+    // In Python the C library is loaded first, and would get the calls to a `bind(c)` procedure named `gamma`.
+    // Only then is the flag worth its price: a program can no longer replace a procedure, as some do `xerbla`.
+    let own_first = has_namesake_in_c_library(plan, workshop).then_some("-Wl,-Bsymbolic-functions");
+    let mains = library.has_only_main_twice.then_some("-Wl,--allow-multiple-definition");
+    own_first.into_iter().chain(mains).map(Into::into).collect()
+}
+
+fn has_namesake_in_c_library(plan: &Plan, workshop: &Workshop) -> bool {
+    let defined = plan.routines.iter().filter(|routine| routine.module.is_empty() || !routine.declared.is_external);
+    let plain: BTreeSet<&str> = (defined.filter_map(|routine| routine.library_symbol.as_deref()))
+        .filter(|symbol| !symbol.ends_with('_') && plan.target.module_of(symbol).is_none())
+        .collect();
+    let defines_one = |name: &str| {
+        let bytes = store::map(&workshop.compiler.as_ref()?.locate(name)?).ok()?;
+        let file = object::File::parse(&*bytes).ok()?;
+        let mut exported = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
+        Some(exported.any(|symbol| symbol.name().is_ok_and(|name| plain.contains(name))))
+    };
+    !plain.is_empty() && ["libc.so.6", "libm.so.6"].into_iter().any(|name| defines_one(name) == Some(true))
+}
+
 /// The flags that link the user's libraries in, and let the loader find them again.
 pub fn library_flags(flags: &Flags) -> Vec<BString> {
     let mut folders = Vec::new();
@@ -171,6 +194,7 @@ fn link_once(plan: &Plan, library: &Library, workshop: &Workshop) -> Result<(Vec
         &workshop.code_flags(),
         &own,
         &warn,
+        &symbol_flags(plan, library, workshop),
         &library_flags(&workshop.flags),
     ];
     let (_, said) = workshop.compile(&arguments.concat()).with_context(|| format!("cannot link {name}"))?;

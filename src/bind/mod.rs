@@ -90,7 +90,7 @@ pub fn run(request: &Request) -> Result<Outcome> {
     let has_shim = shim.is_some();
     files.extend(shim.map(|shim| (shim::file_name(name), shim.text.into_bytes())));
     files.extend(shared_library.map(|bytes| (format!("lib{name}.so"), bytes)));
-    let recipe = recipe::write(request, &library, &workshop, has_shim, plan.lacks_symbols);
+    let recipe = recipe::write(request, &plan, &library, &workshop, has_shim);
     files.extend(recipe.sources);
     deliver::write(request, &files, &workshop.flags, &mut warnings)?;
     let written: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();

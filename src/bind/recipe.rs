@@ -4,11 +4,13 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
+use super::compiler::locate_for_c;
 use super::flags::absolute;
 use super::input::Library;
+use super::plan::Plan;
 use super::{Request, Workshop, link, shim};
 use crate::fortran_mod::Vendor;
-use crate::toolchain::{as_path, as_word, joined, process, shell};
+use crate::toolchain::{as_path, as_word, joined, shell};
 
 /// More sources than this are listed in a response file.
 const MOST_NAMED: usize = 12;
@@ -16,6 +18,7 @@ const MOST_NAMED: usize = 12;
 /// What a C driver links without being asked.
 const IMPLIED_LIBRARIES: [&str; 4] = ["c", "gcc", "gcc_s", "pthread"];
 
+#[derive(Default)]
 pub struct Recipe {
     pub text: String,
     /// The name and the contents of the response file, if the commands need one.
@@ -51,104 +54,92 @@ fn runtime(workshop: &Workshop) -> Vec<BString> {
         let holds = |folder: &&&Path| ["so", "a"].iter().any(|end| folder.join(format!("lib{name}.{end}")).exists());
         let Some(folder) = folders.iter().find(holds).and_then(|folder| folder.canonicalize().ok()) else { continue };
         let flag = joined(&[b"-L", &as_word(&folder)]);
-        if !flags.contains(&flag) && !is_searched(&folder, &name) {
+        let is_searched = locate_for_c(&format!("lib{name}.so")).is_some_and(|path| path.parent() == Some(&folder));
+        if !flags.contains(&flag) && !is_searched {
             flags.push(flag);
         }
     }
     [flags, libraries].concat()
 }
 
-fn is_searched(folder: &Path, library: &str) -> bool {
-    let answer = process::ask(&words(&format!("cc -print-file-name=lib{library}.so")));
-    answer.is_ok_and(|answer| {
-        as_path(answer.stdout.trim()).parent().and_then(|it| it.canonicalize().ok()).as_deref() == Some(folder)
-    })
+/// A path that no command takes for a flag.
+fn path_word(path: &Path) -> BString {
+    as_word(&if as_word(path).starts_with(b"-") { Path::new(".").join(path) } else { path.into() })
 }
 
-pub(super) fn write(
-    request: &Request,
-    library: &Library,
-    workshop: &Workshop,
-    has_shim: bool,
-    lacks_symbols: bool,
-) -> Recipe {
+fn line(parts: &[&[BString]]) -> String {
+    format!("  {}\n", shell::join(&parts.concat()))
+}
+
+pub fn write(request: &Request, plan: &Plan, library: &Library, workshop: &Workshop, has_shim: bool) -> Recipe {
+    let mut recipe = match library.sources.iter().find(|path| !workshop.knows_ending(path)) {
+        _ if request.builds => Recipe::default(),
+        Some(odd) => Recipe {
+            text: format!(
+                "\nTo build the library, add --build: the compiler does not know the ending of {}.\n",
+                odd.display()
+            ),
+            sources: None,
+        },
+        None => for_library(request, plan, library, workshop, has_shim),
+    };
+    recipe.text += &for_program(request, plan, workshop);
+    recipe
+}
+
+fn for_library(request: &Request, plan: &Plan, library: &Library, workshop: &Workshop, has_shim: bool) -> Recipe {
     let (name, flags) = (request.name, &workshop.flags);
-    let plain =
-        |path: &Path| as_word(&if as_word(path).starts_with(b"-") { Path::new(".").join(path) } else { path.into() });
-    let folder = plain(request.folder);
-    let inside = |file: &str| plain(&request.folder.join(file));
-    let line = |parts: &[&[BString]]| format!("  {}\n", shell::join(&parts.concat()));
-    let libraries = link::library_flags(flags);
-    let (mut text, mut list) = (String::new(), None);
+    let inside = |file: &str| path_word(&request.folder.join(file));
+    let fallback = || words(if workshop.vendor == Vendor::Gfortran { "gfortran" } else { "flang" });
+    let compiler = workshop.compiler.as_ref().map_or_else(fallback, |compiler| compiler.program.clone());
+    let mut recipe = Recipe { text: "\nTo build the library, as --build does:\n".into(), sources: None };
 
-    let odd = library.sources.iter().find(|path| !workshop.knows_ending(path));
-    if let Some(odd) = odd.filter(|_| !request.builds) {
-        text += &format!(
-            "\nTo build the library, add --build: the compiler does not know the ending of {}.\n",
-            odd.display()
-        );
-    } else if !request.builds {
-        let fallback = || words(if workshop.vendor == Vendor::Gfortran { "gfortran" } else { "flang" });
-        let compiler = workshop.compiler.as_ref().map_or_else(fallback, |compiler| compiler.program.clone());
-        let mut sources: Vec<BString> = library.sources.iter().map(|path| plain(path)).collect();
-        if sources.len() > MOST_NAMED {
-            let quoted =
-                sources.iter().map(|path| joined(&[b"\"", &path.replace("\\", "\\\\").replace("\"", "\\\""), b"\"\n"]));
-            list = Some((format!("{name}.sources"), quoted.flat_map(Vec::from).collect()));
-            sources = vec![joined(&[b"@", &inside(&format!("{name}.sources"))])];
-        }
-        let code = [workshop.code_flags(), vec![joined(&[b"-J", &folder])]].concat();
-        text += "\nTo build the library, as --build does:\n";
-        let mut shim = Vec::from_iter(has_shim.then(|| inside(&shim::file_name(name))));
-        if has_shim && flags.for_generated_code() != flags.compile {
-            let object = inside(&format!("{name}_shim.o"));
-            text.extend(
-                (!sources.is_empty())
-                    .then(|| line(&[&compiler, &flags.compile, &code, &words("-fsyntax-only"), &sources])),
-            );
-            text += &line(&[
-                &compiler,
-                &flags.for_generated_code(),
-                &code,
-                &words("-c"),
-                &shim,
-                &["-o".into(), object.clone()],
-            ]);
-            shim = vec![object];
-        }
-        // Nothing in the link names a procedure that C calls directly, so an archive must be taken whole.
-        let whole = libraries.iter().flat_map(|word| match word.ends_with(b".a") {
-            true => vec!["-Wl,--whole-archive".into(), word.clone(), "-Wl,--no-whole-archive".into()],
-            false => vec![word.clone()],
-        });
-        let output = ["-o".into(), inside(&format!("lib{name}.so"))];
-        text += &line(&[
-            &compiler,
-            &flags.compile,
-            &code,
-            &words("-shared"),
-            &sources,
-            &shim,
-            &output,
-            &Vec::from_iter(whole),
-        ]);
+    let mut sources: Vec<BString> = library.sources.iter().map(|path| path_word(path)).collect();
+    if sources.len() > MOST_NAMED {
+        let quoted =
+            sources.iter().map(|path| joined(&[b"\"", &path.replace("\\", "\\\\").replace("\"", "\\\""), b"\"\n"]));
+        recipe.sources = Some((format!("{name}.sources"), quoted.flat_map(Vec::from).collect()));
+        sources = vec![joined(&[b"@", &inside(&format!("{name}.sources"))])];
     }
+    let code = [workshop.code_flags(), vec![joined(&[b"-J", &path_word(request.folder)])]].concat();
+    let mut shim = Vec::from_iter(has_shim.then(|| inside(&shim::file_name(name))));
+    if has_shim && flags.for_generated_code() != flags.compile {
+        if !sources.is_empty() {
+            recipe.text += &line(&[&compiler, &flags.compile, &code, &words("-fsyntax-only"), &sources]);
+        }
+        let object = vec![inside(&format!("{name}_shim.o"))];
+        recipe.text +=
+            &line(&[&compiler, &flags.for_generated_code(), &code, &words("-c"), &shim, &words("-o"), &object]);
+        shim = object;
+    }
+    let mut link = vec!["-o".into(), inside(&format!("lib{name}.so"))];
+    link.extend(link::symbol_flags(plan, library, workshop));
+    // Nothing in the link names a procedure that C calls directly, so an archive must be taken whole.
+    link.extend(link::library_flags(flags).into_iter().flat_map(|word| match word.ends_with(b".a") {
+        true => vec!["-Wl,--whole-archive".into(), word, "-Wl,--no-whole-archive".into()],
+        false => vec![word],
+    }));
+    recipe.text += &line(&[&compiler, &flags.compile, &code, &words("-shared"), &sources, &shim, &link]);
+    recipe
+}
 
-    let runtime = runtime(workshop);
+fn for_program(request: &Request, plan: &Plan, workshop: &Workshop) -> String {
+    let (name, folder, runtime) = (request.name, path_word(request.folder), runtime(workshop));
     let mut own = vec![joined(&[b"-I", &folder])];
     let by_name = BString::from(format!("-l{name}"));
     if runtime.contains(&by_name) || IMPLIED_LIBRARIES.contains(&name) {
         // With -L, `--name m` would hide the system's libm.
-        own.push(inside(&format!("lib{name}.so")));
+        own.push(path_word(&request.folder.join(format!("lib{name}.so"))));
     } else {
         own.extend([joined(&[b"-L", &folder]), by_name]);
     }
-    let is_inside = |word: &&BString| word.ends_with(b".a") || word.ends_with(b".o") || *word == "-Wl,--no-as-needed";
-    let shared: Vec<BString> = libraries.iter().filter(|word| !is_inside(word)).cloned().collect();
+    let mut shared = link::library_flags(&workshop.flags);
+    shared.retain(|word| !word.ends_with(b".a") && !word.ends_with(b".o") && word != "-Wl,--no-as-needed");
     // All that does not need the missing symbols works, since they are looked up late.
-    let lenient = Vec::from_iter(lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
+    let lenient = Vec::from_iter(plan.lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
     let linked = [link::run_path(&absolute(&folder)), shared, runtime, lenient].concat();
-    text += &format!("\nTo link a C program, with the Fortran runtime (for C++, use c++ -std=c++17 and {name}.hpp):\n");
-    text += &line(&[&words("cc main.c"), &own, &linked, &words("-o main")]);
-    Recipe { text, sources: list }
+    format!(
+        "\nTo link a C program, with the Fortran runtime (for C++, use c++ -std=c++17 and {name}.hpp):\n{}",
+        line(&[&words("cc main.c"), &own, &linked, &words("-o main")])
+    )
 }

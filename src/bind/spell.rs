@@ -173,13 +173,16 @@ fn declarations(routine: &Routine, is_whole: bool) -> Vec<String> {
     lines
 }
 
-/// Each callback whose interface was worked out from its calls or is not known, and each argument that is left out.
+/// What is guessed, unknown or left out.
 fn warnings(plan: &Plan, routine: &Routine) -> Vec<String> {
     let guess = |it: &Parameter| match (&it.form, &it.declared.ty) {
         (Form::Callback(None), _) => Some(format!("Nothing tells what `{}` takes.", it.name())),
         (Form::Callback(Some(id)), Type::Procedure(called)) if called.is_implicit => {
             let names: Vec<&str> = plan.callbacks[*id].signature.parameters.iter().map(Parameter::name).collect();
             Some(format!("`{}` has no interface; the sources call it with ({}).", it.name(), names.join(", ")))
+        }
+        _ if routine.signature.has_unknown_length(it) => {
+            Some(format!("Give `{}` strings of just the length that the library declares.", it.name()))
         }
         _ => None,
     };

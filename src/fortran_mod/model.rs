@@ -231,6 +231,8 @@ pub struct Variable {
     pub is_protected: bool,
     pub is_parameter: bool,
     pub is_private: bool,
+    /// It lies in thread-local storage, as gfortran has it for `!$omp threadprivate`.
+    pub is_thread_local: bool,
     /// The value of a scalar parameter, where it is a simple one.
     pub constant: Option<Constant>,
     pub label: Option<String>,

@@ -82,12 +82,52 @@ fn sources_may_come_in_any_order_and_as_people_save_them() {
 
 #[test]
 fn flags_that_change_kinds_and_symbols_are_obeyed() {
-    let build = Build::new([("f.f90", "function my_half(i)\nreal my_half\nmy_half = i/2.0\nend\n")]);
+    let source = "function my_half(i)\nreal my_half\nmy_half = i/2.0\nend\nfunction at(f)\nat = f(1.5, 2)\nend\n";
+    let build = Build::new([("f.f90", source)]);
     bind(&build, "--name lib --build f.f90 -- gfortran -fdefault-integer-8 -fdefault-real-8 -fsecond-underscore");
     assert!(read(&build, "out/lib.h").contains("double my_half_(int64_t *i) __asm__(\"my_half__\");"));
-    assert_eq!(python(&build, "lib.my_half(2**40 + 1)"), "549755813888.5");
+    assert_eq!(python(&build, "lib.my_half(2**40 + 1), lib.at(lambda x, n: x * n)"), "549755813888.5 3.0");
     bind(&build, "--name lib --build f.f90 -- gfortran -ff2c");
     assert_eq!(python(&build, "lib.my_half(3)"), "1.5");
+}
+
+#[test]
+fn openmp_lines_and_threadprivate_blocks_count() {
+    let block = "      SUBROUTINE SET\nC$    USE Z\n      COMMON /OWN/ N /NAMED/ M\n      BIND(C, NAME='Named') :: /NAMED/\n\
+                 C$OMP THREADPRIVATE(/OWN/)\n      N = K\n      M = 2\n      END\n";
+    let build = Build::new([
+        ("a.f", block),
+        ("b.f90", "module b\n  !$ use z\ninteger, bind(c) :: mine = k\n!$omp threadprivate(mine)\nend\n"),
+        // The C library has a `y1` too. The link that keeps calls from it must still share data with the program.
+        ("z.f90", "module z\ninteger, parameter :: k = 5\nend\nsubroutine y1() bind(c)\nend\n"),
+        ("main.c", "#include \"lib.h\"\nint main(void) { set_(); return own_.n + Named.m + mine != 12; }\n"),
+    ]);
+    let bound = bind(&build, "--name lib --build a.f b.f90 z.f90 -- gfortran -fopenmp");
+    build.step(&format!("cc main.c {} && ./a.out", link_flags(&bound)));
+    build.step(&format!("g++ -std=c++17 -include lib.hpp -xc++ main.c {} && ./a.out", link_flags(&bound)));
+}
+
+#[test]
+fn a_size_that_cpp_cannot_ask_for_is_not_checked() {
+    let source = "module m\ncontains\nsubroutine s(any, untyped, x, y)\nreal :: any(..), x(size(any))\n\
+                  type(*) :: untyped(:)\nreal :: y(size(untyped))\nend\nend\n";
+    let build = Build::new([("m.f90", source)]);
+    assert!(bind(&build, "--name lib m.f90 -- gfortran").stdout.starts_with("Bound 1 of 1"));
+    build.step(&format!("g++ -std=c++17 {WARNINGS} -fsyntax-only -include out/lib.hpp -xc++ /dev/null"));
+}
+
+#[test]
+fn main_programs_may_share_files_with_the_library_and_a_caller_may_replace_an_external() {
+    let main = "#include \"lib.h\"\nint ierr_(void) { return 3; }\nint main(void) { return ask_() != 3; }\n";
+    let build = Build::new([
+        ("a.f90", "function ierr()\nierr = 1\nend\nprogram a\nend\n"),
+        ("b.f90", "integer function ask()\nask = ierr()\nend\nprogram b\nend\n"),
+        ("main.c", main),
+    ]);
+    for compiler in [GFORTRAN, FLANG] {
+        let bound = bind(&build, &format!("--name lib --build a.f90 b.f90 -- {compiler}"));
+        build.step(&format!("cc main.c {} && ./a.out", link_flags(&bound)));
+    }
 }
 
 #[test]

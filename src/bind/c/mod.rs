@@ -289,6 +289,10 @@ pub fn literal(variable: &Variable, constant: &Constant) -> (String, String) {
     }
 }
 
+fn external(is_thread_local: bool) -> &'static str {
+    if is_thread_local { "extern __thread" } else { "extern" }
+}
+
 fn data(datum: &Datum) -> String {
     if let Some((name, constant)) = &datum.constant {
         return match (literal(&datum.variable, constant), constant) {
@@ -306,14 +310,20 @@ fn data(datum: &Datum) -> String {
     };
     extents.drain(..usize::from(ty == Element::Text));
     let extents: String = extents.iter().rev().map(|extent| format!("[{extent}]")).collect();
-    format!("extern {}{extents}{};\n", declare(&element(ty), name), renamed(name, label))
+    format!(
+        "{} {}{extents}{};\n",
+        external(datum.variable.is_thread_local),
+        declare(&element(ty), name),
+        renamed(name, label)
+    )
 }
 
 fn common(types: &Types, block: &CommonBlock) -> String {
     let packed = if types.plan.target.packs_commons { "__attribute__((packed)) " } else { "" };
     format!(
-        "\n/* The COMMON block {}. */\nextern struct {packed}linklens_common_{} {{\n{}}} {}{};\n",
+        "\n/* The COMMON block {}. */\n{} struct {packed}linklens_common_{} {{\n{}}} {}{};\n",
         block.name,
+        external(block.is_thread_local()),
         block.name.replace('$', "_"),
         fields(types, &block.members),
         block.c_name,

@@ -22,7 +22,7 @@ impl Given<'_> {
                 let (ty, rank) = (parameter.element().map(element), parameter.declared.shape.rank());
                 format!("linklens::view_of<{}, {}>({name})", ty.unwrap_or_default(), rank.unwrap_or(0))
             };
-            match inquiry {
+            Some(match inquiry {
                 Inquiry::Value if matches!(parameter.form, Form::Value(_)) => format!("linklens::index({name})"),
                 Inquiry::Value => format!("linklens::index(*{name})"),
                 Inquiry::Size => format!("linklens::index({}.size())", view()),
@@ -30,9 +30,9 @@ impl Given<'_> {
                 _ if length.is_empty() => "1".into(),
                 Inquiry::Length => format!("linklens::index({length})"),
                 Inquiry::TrimmedLength => format!("linklens::index(linklens_trimmed({name}, {length}))"),
-            }
+            })
         };
-        let computed = |it: &Option<Expression>| Some(bound(&self.signature.bound(it.as_ref()?)?, &ask));
+        let computed = |it: &Option<Expression>| bound(&self.signature.bound(it.as_ref()?)?, &ask);
         Some(format!("{{{}}}", extents.iter().map(computed).collect::<Option<Vec<_>>>()?.join(", ")))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::function::{Function, Role, keep_strings_from_bools};
-use super::{Output, Writer, comment, named};
+use super::function::{Function, Role};
+use super::{Output, Writer, comment, named, overloads};
 use crate::bind::names::Namer;
 use crate::bind::plan::{Form, Parameter};
 
@@ -34,15 +34,12 @@ impl Writer<'_> {
             let is_copy = (routine.signature.parameters.split_first())
                 .is_some_and(|(first, rest)| is_of_class(first) && rest.iter().all(Parameter::is_optional));
             let function = self.function(routine, Role::Constructor);
-            let is_new = !constructors
-                .iter()
-                .any(|known| known.key() == function.key() || (known.takes_nothing() && function.takes_nothing()));
-            if routine.signature.result.as_ref().is_some_and(is_of_class) && !is_copy && is_new {
+            let is_second_default = function.takes_nothing() && constructors.iter().any(Function::takes_nothing);
+            if routine.signature.result.as_ref().is_some_and(is_of_class) && !is_copy && !is_second_default {
                 constructors.push(function);
             }
         }
-        keep_strings_from_bools(constructors.iter_mut().collect());
-        constructors
+        overloads::settle(constructors)
     }
 
     /// The class, and the definitions of its members.
@@ -68,6 +65,11 @@ impl Writer<'_> {
             "    explicit {name}(std::nullptr_t) : {name}(linklens::adopt, nullptr, true) {{}}\n    \
              {name}(linklens::adopt_t{how}, void *handle, bool owns)\n        : {base}({pass_on}) {{}}\n"
         );
+        // Assignment gives a variable another object. `whole.part() = other` would do nothing, so it must not compile.
+        text += &format!(
+            "    {name}(const {name} &) = default;\n    {name}({name} &&) = default;\n    \
+             {name} &operator=(const {name} &) & = default;\n    {name} &operator=({name} &&) & = default;\n"
+        );
         text.extend(
             class.functions.cast.iter().map(|cast| format!("    static constexpr auto linklens_cast = ::{cast};\n")),
         );
@@ -88,7 +90,7 @@ impl Writer<'_> {
     pub(super) fn operators(&self, output: &mut Output) {
         let mut seen = BTreeSet::new();
         for (id, class) in self.plan.live_classes() {
-            let mut overloads: BTreeMap<&str, Vec<Function>> = BTreeMap::new();
+            let mut by_symbol: BTreeMap<&str, Vec<Function>> = BTreeMap::new();
             for operator in class.operators.iter().filter(|operator| self.plan.is_live(operator.routine)) {
                 let Some((_, symbol)) = OPERATORS.iter().find(|(fortran, _)| *fortran == operator.symbol) else {
                     continue;
@@ -98,13 +100,12 @@ impl Writer<'_> {
                 if operator.is_reflected && routine.owner.is_some() {
                     function.reverse();
                 }
-                if seen.insert((symbol, function.key())) {
-                    overloads.entry(symbol).or_default().push(function);
+                if seen.insert((symbol, operator.routine)) {
+                    by_symbol.entry(symbol).or_default().push(function);
                 }
             }
-            for (symbol, mut functions) in overloads {
-                keep_strings_from_bools(functions.iter_mut().collect());
-                for function in functions {
+            for (symbol, functions) in by_symbol {
+                for function in overloads::settle(functions) {
                     output.add(&self.classes[&id].0, &function.definition(&format!("operator{symbol}")));
                 }
             }

@@ -1,7 +1,5 @@
 //! One C++ function over one C function.
 
-use std::collections::BTreeSet;
-
 use super::Writer;
 use super::passing::{Frame, Passing};
 use crate::bind::c::types::declare;
@@ -21,12 +19,20 @@ pub struct Function {
     role: Role,
     notes: Vec<String>,
     returned: String,
-    /// The type, the name, and the default of one that may be left out.
-    parameters: Vec<(String, String, Option<&'static str>)>,
+    pub parameters: Vec<Formal>,
     /// The names that stand for `bool` where nothing may be converted to it.
-    exact_bools: Vec<String>,
+    pub exact_bools: Vec<String>,
     is_const: bool,
     body: Vec<String>,
+}
+
+/// A parameter of a C++ function.
+pub struct Formal {
+    pub ty: String,
+    pub name: String,
+    /// For one that may be left out.
+    default: Option<&'static str>,
+    pub fortran: Parameter,
 }
 
 impl Writer<'_> {
@@ -39,18 +45,19 @@ impl Writer<'_> {
         if role == Role::Method {
             names[0] = "*this".into();
         }
-        let frame = Frame { signature, names };
-        let locals: Vec<String> =
-            frame.names.iter().map(|name| namer.claim(&format!("{}_c", name.trim_start_matches('*')))).collect();
-        let mut passed: Vec<Passing> =
-            (0..count).map(|at| self.pass(&frame, signature.at(at), &frame.names[at], &locals[at])).collect();
-        let mut body: Vec<String> = passed.iter().filter_map(|it| it.local.clone()).collect();
+        let locals = names.iter().map(|name| namer.claim(&format!("{}_c", name.trim_start_matches('*')))).collect();
+        let frame = Frame { signature, names, locals };
+        let locals = &frame.locals;
+        let mut passed: Vec<Passing> = (0..count).map(|at| self.pass(&frame, at)).collect();
+        let mut order = Vec::from_iter(0..count);
+        order.sort_by_key(|&at| signature.length_giver(signature.at(at)).is_some());
+        let mut body: Vec<String> = order.into_iter().filter_map(|at| passed[at].local.clone()).collect();
 
         // A result that C does not return is passed as if it were an argument.
         let (result, holder) = (&frame.names[count], &locals[count]);
         let mut returned = "void".to_owned();
         if let Some(parameter) = &signature.result {
-            let passing = self.pass(&frame, parameter, result, holder);
+            let passing = self.pass(&frame, count);
             returned = passing.ty.trim_end_matches(" &").to_owned();
             passed.push(match parameter.form {
                 Form::NewText => {
@@ -123,8 +130,12 @@ impl Writer<'_> {
 
         let first = usize::from(role == Role::Method);
         let required = signature.parameters.iter().rposition(|it| !it.is_optional()).map_or(0, |at| at + 1);
-        let parameter =
-            |at: usize| (passed[at].ty.clone(), frame.names[at].clone(), (at >= required).then_some(passed[at].absent));
+        let parameter = |at: usize| Formal {
+            ty: passed[at].ty.clone(),
+            name: frame.names[at].clone(),
+            default: (at >= required).then_some(passed[at].absent),
+            fortran: signature.at(at).clone(),
+        };
         let notes = [vec![spell::title(routine)], spell::notes(self.plan, routine, false)];
         let is_const = role == Role::Method && signature.at(0).is_in();
         Function {
@@ -139,31 +150,9 @@ impl Writer<'_> {
     }
 }
 
-/// C++ would rather turn a string literal into `bool` than into a `std::string_view`, and so call the wrong specific.
-pub fn keep_strings_from_bools(mut overloads: Vec<&mut Function>) {
-    let is_text = |ty: &str| ty.contains("std::string_view") || ty.contains("linklens::text");
-    let places = overloads.iter().flat_map(|it| it.parameters.iter().enumerate());
-    let places: BTreeSet<usize> = places.filter(|(_, (ty, ..))| is_text(ty)).map(|(at, _)| at).collect();
-    for Function { parameters, exact_bools, .. } in overloads.iter_mut().map(|it| &mut **it) {
-        for (_, (ty, name, _)) in
-            parameters.iter_mut().enumerate().filter(|(at, (ty, ..))| ty == "bool" && places.contains(at))
-        {
-            *ty = format!("Bool_{name}");
-            exact_bools.push(ty.clone());
-        }
-    }
-}
-
 impl Function {
-    /// What tells it from another of the same name.
-    pub fn key(&self) -> Vec<String> {
-        // Two callback types of different names can be one `std::function`.
-        let plain = |ty: &str| if ty.contains("_callback") { "callback".into() } else { ty.to_owned() };
-        self.parameters.iter().map(|(ty, ..)| plain(ty)).collect()
-    }
-
     pub fn takes_nothing(&self) -> bool {
-        self.parameters.iter().all(|(.., default)| default.is_some())
+        self.parameters.iter().all(|it| it.default.is_some())
     }
 
     pub fn reverse(&mut self) {
@@ -171,10 +160,11 @@ impl Function {
     }
 
     fn head(&self, indent: &str, start: &str, name: &str, has_defaults: bool, end: &str) -> String {
-        let parameters = self.parameters.iter().map(|(ty, name, default)| match default.filter(|_| has_defaults) {
-            Some(default) => format!("{} = {default}", declare(ty, name)),
-            None => declare(ty, name),
-        });
+        let parameters =
+            self.parameters.iter().map(|Formal { ty, name, default, .. }| match default.filter(|_| has_defaults) {
+                Some(default) => format!("{} = {default}", declare(ty, name)),
+                None => declare(ty, name),
+            });
         let name = if self.role == Role::Constructor { name.to_owned() } else { declare(&self.returned, name) };
         let close = format!("){}{end}", if self.is_const { " const" } else { "" });
         let default = if has_defaults { " = 0" } else { "" };

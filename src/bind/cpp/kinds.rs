@@ -17,20 +17,20 @@ pub fn scalar(it: Element) -> String {
     if let Element::Logical(_) = it { "bool".into() } else { element(it) }
 }
 
-/// A bound or a length. `ask` spells an inquiry about the parameter with an index.
-pub fn bound(it: &Bound, ask: &dyn Fn(usize, Inquiry) -> String) -> String {
+/// A bound or a length. `ask` spells an inquiry about the parameter with an index, if C++ can make it.
+pub fn bound(it: &Bound, ask: &dyn Fn(usize, Inquiry) -> Option<String>) -> Option<String> {
     let operand = |it: &Bound| match it {
-        Bound::Binary(..) => format!("({})", bound(it, ask)),
+        Bound::Binary(..) => Some(format!("({})", bound(it, ask)?)),
         _ => bound(it, ask),
     };
-    let list = |all: &[Bound]| all.iter().map(|it| bound(it, ask)).collect::<Vec<_>>().join(", ");
-    match it {
+    let list = |all: &[Bound]| Some(all.iter().map(|it| bound(it, ask)).collect::<Option<Vec<_>>>()?.join(", "));
+    Some(match it {
         Bound::Integer(value) => value.to_string(),
-        Bound::Of(at, inquiry) => ask(*at, *inquiry),
-        Bound::Binary("**", left, right) => format!("linklens::power({}, {})", operand(left), operand(right)),
-        Bound::Binary(operator, left, right) => format!("{} {operator} {}", operand(left), operand(right)),
-        Bound::Call("abs", all) => format!("std::abs({})", list(all)),
-        Bound::Call("mod", all) => format!("({})", all.iter().map(operand).collect::<Vec<_>>().join(" % ")),
-        Bound::Call(name, all) => format!("std::{name}<linklens::index>({{{}}})", list(all)),
-    }
+        Bound::Of(at, inquiry) => ask(*at, *inquiry)?,
+        Bound::Binary("**", left, right) => format!("linklens::power({}, {})", operand(left)?, operand(right)?),
+        Bound::Binary(operator, left, right) => format!("{} {operator} {}", operand(left)?, operand(right)?),
+        Bound::Call("abs", all) => format!("std::abs({})", list(all)?),
+        Bound::Call("mod", all) => format!("({})", all.iter().map(operand).collect::<Option<Vec<_>>>()?.join(" % ")),
+        Bound::Call(name, all) => format!("std::{name}<linklens::index>({{{}}})", list(all)?),
+    })
 }

@@ -4,6 +4,7 @@ mod callback;
 mod class;
 mod function;
 mod kinds;
+mod overloads;
 mod passing;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ use super::layout::{self, WRITTEN_BY};
 use super::names::Namer;
 use super::plan::{CALLBACK_SLOTS, Datum, Member, Members, Plan};
 use crate::fortran_mod::Constant;
-use function::{Function, Role, keep_strings_from_bools};
+use function::{Function, Role};
 
 /// A live member with its C++ name, and that of its setter if it is a datum.
 struct Named {
@@ -99,14 +100,6 @@ pub fn write(plan: &Plan) -> String {
     let writer = Writer { plan, types: Types::new(plan, "::"), namespaces, classes, callbacks, has_callbacks };
 
     let mut output = Output::default();
-    output.text += &format!(
-        "// The Fortran library {name} for C++17. Each module is a namespace in `{top}`.\n// {WRITTEN_BY}; do not edit.\n\n\
-         #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}",
-        include_str!("support.hpp").replace("SLOTS", &CALLBACK_SLOTS.to_string())
-    );
-    if c::needs_descriptors(plan) {
-        output.text += &format!("\n{}", include_str!("descriptors.hpp"));
-    }
     for (namespace, class) in writer.classes.values() {
         output.add(namespace, &format!("class {class};\n"));
     }
@@ -126,11 +119,26 @@ pub fn write(plan: &Plan) -> String {
     writer.free_functions(&mut output);
     writer.operators(&mut output);
     for (name, block) in commons.iter().filter(|(_, block)| block.withdrawn.is_none()) {
-        output
-            .add(top, &format!("\n/// The COMMON block {}.\ninline auto &{name} = ::{};\n", block.name, block.c_name));
+        let inline = if block.is_thread_local() { "inline thread_local" } else { "inline" };
+        output.add(
+            top,
+            &format!("\n/// The COMMON block {}.\n{inline} auto &{name} = ::{};\n", block.name, block.c_name),
+        );
     }
     output.enter("");
-    output.text + "\n#endif\n"
+
+    let mut head = format!(
+        "// The Fortran library {name} for C++17. Each module is a namespace in `{top}`.\n// {WRITTEN_BY}; do not edit.\n\n\
+         #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}",
+        include_str!("support.hpp").replace("SLOTS", &CALLBACK_SLOTS.to_string())
+    );
+    if c::needs_descriptors(plan) {
+        head += &format!("\n{}", include_str!("descriptors.hpp"));
+    }
+    if output.text.contains("linklens::ranked<") {
+        head += &format!("\n{}", include_str!("ranked.hpp"));
+    }
+    head + &output.text + "\n#endif\n"
 }
 
 impl Writer<'_> {
@@ -139,23 +147,24 @@ impl Writer<'_> {
         format!("::{namespace}::{name}")
     }
 
-    /// The functions of one member. Specifics that C++ cannot tell apart are left to their own names.
+    /// The functions of one member, each with its name.
     fn functions(&self, named: &Named, role: Role) -> Vec<(String, Function)> {
-        let routines = match &named.member {
-            Member::Routine(id) => vec![(&named.name, *id)],
-            Member::Generic(ids) => ids.iter().map(|id| (&named.name, *id)).collect(),
+        let overloads = |name: &String, ids: &[usize]| {
+            let live = ids.iter().filter(|id| self.plan.is_live(**id));
+            let settled = overloads::settle(live.map(|id| self.function(&self.plan.routines[*id], role)).collect());
+            settled.into_iter().map(|function| (name.clone(), function)).collect::<Vec<_>>()
+        };
+        match &named.member {
+            Member::Routine(id) => overloads(&named.name, &[*id]),
+            Member::Generic(ids) => overloads(&named.name, ids),
             Member::Datum(id) => {
                 let Datum { getter, setter, .. } = self.plan.data[*id];
-                getter.map(|id| (&named.name, id)).into_iter().chain(setter.map(|id| (&named.setter, id))).collect()
+                let mut accessors = overloads(&named.name, getter.as_slice());
+                accessors.extend(overloads(&named.setter, setter.as_slice()));
+                accessors
             }
             Member::Class(_) | Member::Singleton(_) => Vec::new(),
-        };
-        let mut seen = BTreeSet::new();
-        let live = routines.into_iter().filter(|(_, id)| self.plan.is_live(*id));
-        let all = live.map(|(name, id)| (name.clone(), self.function(&self.plan.routines[id], role)));
-        let mut all: Vec<_> = all.filter(|(name, function)| seen.insert((name.clone(), function.key()))).collect();
-        keep_strings_from_bools(all.iter_mut().map(|(_, function)| function).collect());
-        all
+        }
     }
 
     fn free_functions(&self, output: &mut Output) {

@@ -3,7 +3,7 @@
 use super::Writer;
 use super::kinds::{bound, element, scalar};
 use crate::bind::c::types::{self, constant, declare};
-use crate::bind::plan::{Convention, Element, Form, Holding, Inquiry, Parameter, Signature, UNSTATED_LENGTH};
+use crate::bind::plan::{Convention, Element, Form, Holding, Inquiry, Signature, UNSTATED_LENGTH};
 use crate::fortran_mod::{Expression, Intent};
 
 /// How one parameter looks in C++, and how it reaches C.
@@ -20,6 +20,7 @@ pub struct Passing {
 pub struct Frame<'a> {
     pub signature: &'a Signature,
     pub names: Vec<String>,
+    pub locals: Vec<String>,
 }
 
 impl Frame<'_> {
@@ -28,16 +29,25 @@ impl Frame<'_> {
             let (parameter, name) = (self.signature.at(at), &self.names[at]);
             let is_unstated = parameter.intent == Intent::Unstated;
             let text = if is_unstated { format!("{name}.value") } else { name.clone() };
-            match inquiry {
-                Inquiry::Value if is_unstated => format!("linklens::index(*{name}.get())"),
-                Inquiry::Value => format!("linklens::index({name})"),
-                Inquiry::Extent(dimension) => format!("{name}.extent({dimension})"),
-                Inquiry::Size => format!("linklens::index({name}.size())"),
-                Inquiry::Length => format!("linklens::index({text}.size())"),
-                Inquiry::TrimmedLength => format!("linklens::index(linklens_trimmed({text}.data(), {text}.size()))"),
-            }
+            Some(match (inquiry, &parameter.form) {
+                (Inquiry::Value, _) if is_unstated => format!("linklens::index(*{name}.get())"),
+                (Inquiry::Value, _) => format!("linklens::index({name})"),
+                // A list of strings lies all in the first dimension.
+                (Inquiry::Extent(1..), Form::Described(Element::Text, ..)) => "1".into(),
+                (_, Form::Described(Element::Text, ..)) => format!("linklens::index({name}.size())"),
+                (_, Form::Described(Element::Untyped, ..) | Form::Described(_, None, _)) => return None,
+                (Inquiry::Extent(dimension), _) => format!("{name}.extent({dimension})"),
+                (Inquiry::Size, _) => format!("linklens::index({name}.size())"),
+                (Inquiry::Length, _) if parameter.intent == Intent::Out => {
+                    format!("std::max<linklens::index>({name}.size(), {UNSTATED_LENGTH})")
+                }
+                (Inquiry::Length, _) => format!("linklens::index({text}.size())"),
+                (Inquiry::TrimmedLength, _) => {
+                    format!("linklens::index(linklens_trimmed({text}.data(), {text}.size()))")
+                }
+            })
         };
-        Some(bound(&self.signature.bound(it?)?, &ask))
+        bound(&self.signature.bound(it?)?, &ask)
     }
 }
 
@@ -47,7 +57,8 @@ impl Writer<'_> {
         holding != Holding::Pointer || !self.plan.classes[class].is_struct()
     }
 
-    pub(super) fn pass(&self, frame: &Frame, parameter: &Parameter, name: &str, local: &str) -> Passing {
+    pub(super) fn pass(&self, frame: &Frame, at: usize) -> Passing {
+        let (parameter, name, local) = (frame.signature.at(at), frame.names[at].as_str(), &frame.locals[at]);
         let (is_in, is_optional, is_out) =
             (parameter.is_in(), parameter.is_optional(), parameter.intent == Intent::Out);
         let is_unstated = parameter.intent == Intent::Unstated;
@@ -67,7 +78,9 @@ impl Writer<'_> {
         };
         let address = if is_optional { name.to_owned() } else { format!("&{name}") };
         let unstated_length = if is_out { UNSTATED_LENGTH } else { 0 };
-        let length = frame.computed(parameter.length()).unwrap_or(unstated_length.to_string());
+        let given_length =
+            frame.signature.length_giver(parameter).map(|at| format!("linklens::index({}.size())", frame.locals[at]));
+        let length = given_length.or(frame.computed(parameter.length())).unwrap_or(unstated_length.to_string());
         let strings = || "std::vector<std::string>".to_owned();
 
         match &parameter.form {

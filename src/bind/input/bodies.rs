@@ -24,19 +24,16 @@ pub fn read(library: &mut Library, sources: &[Source], workshop: &Workshop) {
     };
     let all_locals: Vec<Locals> = sources.par_iter().map(read_locals).collect();
 
-    let mut callers = Vec::new();
+    let (mut callers, kinds) = (Vec::new(), workshop.flags.default_kinds());
     for (source, locals) in sources.iter().zip(&all_locals) {
         let bodies = &source.outline.bodies;
         for (at, body) in bodies.iter().enumerate() {
             if let Some(procedure) = procedure_of(body) {
                 let inner = bodies[at + 1..].iter().take_while(|inner| inner.host == Some(at));
-                callers.push(Caller { procedure, bodies: [body].into_iter().chain(inner).collect(), locals });
+                callers.push(Caller { procedure, bodies: [body].into_iter().chain(inner).collect(), locals, kinds });
             }
             for (name, members) in own_commons(body) {
-                let is_bound = |text: &String| text.starts_with("bind(c") && text.contains(&format!("/{name}/"));
-                let label = body.statements.iter().find(|text| is_bound(text));
-                // The text of a label is not kept, and an empty one stands for "not known".
-                let label = label.map(|text| if text.contains("name=") { String::new() } else { name.clone() });
+                let label = label_of_common(source, body, &name);
                 let member = |member: &String| locals.get(&body.name, member).cloned().unwrap_or_default();
                 library.commons.push(Common { name, label, members: members.iter().map(member).collect() });
             }
@@ -66,4 +63,15 @@ fn with_implicit_dummies(library: &Library) -> BTreeMap<Id, Arc<Procedure>> {
 fn own_commons(body: &Body) -> Vec<(String, Vec<String>)> {
     let is_module = body.name == body.module && !body.name.is_empty();
     if body.is_in_program || is_module { Vec::new() } else { body.commons() }
+}
+
+/// An empty label is one that is computed, and so not known here.
+fn label_of_common(source: &Source, body: &Body, name: &str) -> Option<String> {
+    let slashed = format!("/{name}/");
+    let statement = body.statements.iter().find(|text| text.starts_with("bind(c") && text.contains(&slashed))?;
+    if !statement.contains("name=") {
+        return Some(name.to_owned());
+    }
+    let spelt = source.labels.iter().find(|label| label.common.as_deref() == Some(name));
+    Some(spelt.map(|label| label.text.clone()).unwrap_or_default())
 }

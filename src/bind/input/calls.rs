@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::locals::Locals;
 use super::statements::{bracketed, is_name_character, leading_name, split_outside};
 use super::units::Body;
+use crate::bind::flags::DefaultKinds;
 use crate::fortran_mod::{Bounds, Expression, Id, Intent, Length, Procedure, Shape, Type, Variable, is_name};
 
 /// A procedure, and the name of its argument.
@@ -16,6 +17,7 @@ pub struct Caller<'a> {
     pub procedure: &'a Procedure,
     pub bodies: Vec<&'a Body>,
     pub locals: &'a Locals,
+    pub kinds: DefaultKinds,
 }
 
 pub fn implicit_dummies(procedure: &Procedure) -> impl Iterator<Item = &Variable> {
@@ -114,6 +116,13 @@ impl Caller<'_> {
             .or_else(|| self.locals.get(&body.module, name))
     }
 
+    /// Before `x(*)` was allowed, an argument of any size was declared `x(1)`.
+    fn is_unsized_in_old_style(&self, variable: &Variable) -> bool {
+        let Shape::Explicit(bounds) = &variable.shape else { return false };
+        bounds.last().is_some_and(|last| last.extent() == Some(Expression::Integer(1)))
+            && self.procedure.arguments.iter().any(|argument| argument.name == variable.name)
+    }
+
     fn call(&self, body: &Body, name: &str, actuals: &[&str], is_call: bool) -> Option<Procedure> {
         let mut arguments: Vec<Variable> = Vec::new();
         let mut elements = Vec::new();
@@ -122,6 +131,7 @@ impl Caller<'_> {
             let whole = self.variable(body, head).filter(|_| rest.is_empty());
             let part = self.variable(body, head).zip(bracketed(rest).filter(|(_, after)| after.is_empty()));
             let (ty, shape) = match (whole, part) {
+                (Some(whole), _) if self.is_unsized_in_old_style(whole) => (whole.ty.clone(), unsized_array()),
                 (Some(whole), _) => (whole.ty.clone(), whole.shape.clone()),
                 (_, Some((array, (subscripts, _)))) if array.shape != Shape::Scalar => {
                     elements.push(at);
@@ -181,12 +191,12 @@ impl Caller<'_> {
             let is_number = operand.chars().all(|c| c.is_ascii_digit() || ".ed".contains(c)) && !is_name(name);
             match bracketed(rest) {
                 _ if operand.starts_with('\'') => Some(Type::Character(1, Length::Assumed)),
-                _ if operand == ".true." || operand == ".false." => Some(Type::Logical(4)),
-                _ if is_number && operand.contains('d') => Some(Type::Real(8)),
-                _ if is_number && operand.contains(['.', 'e']) => Some(Type::Real(4)),
-                _ if is_number => Some(Type::Integer(4)),
+                _ if operand == ".true." || operand == ".false." => Some(Type::Logical(self.kinds.logical)),
+                _ if is_number && operand.contains('d') => Some(Type::Real(self.kinds.double)),
+                _ if is_number && operand.contains(['.', 'e']) => Some(Type::Real(self.kinds.real)),
+                _ if is_number => Some(Type::Integer(self.kinds.integer)),
                 Some((inner, "")) if name.is_empty() && depth < 20 => self.type_of(body, inner, depth + 1),
-                Some((_, "")) if name == "dble" => Some(Type::Real(8)),
+                Some((_, "")) if name == "dble" => Some(Type::Real(self.kinds.double)),
                 Some((inner, "")) if !inner.contains(':') => Some(self.variable(body, name)?.ty.clone()),
                 None if rest.is_empty() => {
                     self.variable(body, name).filter(|v| v.shape == Shape::Scalar).map(|v| v.ty.clone())

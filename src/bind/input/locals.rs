@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::source::Source;
+use super::statements::{is_name_character, leading_name, split_outside};
 use crate::bind::Workshop;
 use crate::bind::compiler::run_in;
 use crate::fortran_mod::{Shape, Type, Variable, Vendor, declared_type, is_name};
@@ -17,8 +18,15 @@ use crate::fortran_mod::{Shape, Type, Variable, Vendor, declared_type, is_name};
 #[derive(Default)]
 pub struct Locals(BTreeMap<String, BTreeMap<String, Variable>>);
 
-/// A declaration in Flang's spelling: the scope, the name, the type and the shape.
-type Declared = (String, String, String, Option<String>);
+/// A declaration in Flang's spelling.
+#[derive(Default)]
+struct Declared {
+    scope: String,
+    name: String,
+    ty: String,
+    shape: Option<String>,
+    is_thread_local: bool,
+}
 
 impl Locals {
     pub fn read(source: &Source, workshop: &Workshop) -> Result<Self> {
@@ -39,13 +47,14 @@ impl Locals {
             from_flang(&run_in(&workshop.folder, &words)?.0.to_str_lossy())
         };
         let mut locals = Self::default();
-        for (scope, name, ty, shape) in declared.into_iter().filter(|(_, name, ..)| is_name(name)) {
+        for Declared { scope, name, ty, shape, is_thread_local } in declared.into_iter().filter(|it| is_name(&it.name))
+        {
             let mentioned = format!("{ty} {}", shape.as_deref().unwrap_or_default());
-            let names: Vec<&str> = mentioned.split(|c| !super::statements::is_name_character(c)).collect();
+            let names: Vec<&str> = mentioned.split(|c| !is_name_character(c)).collect();
             let names: Vec<&str> =
                 names.into_iter().filter(|name| is_name(name) && !["int", "max", "min"].contains(name)).collect();
             let (ty, shape) = declared_type(&ty, shape.as_deref(), &names);
-            let variable = Variable { name: name.clone(), ty, shape, ..Variable::default() };
+            let variable = Variable { name: name.clone(), ty, shape, is_thread_local, ..Variable::default() };
             locals.0.entry(scope).or_default().entry(name).or_insert(variable);
         }
         Ok(locals)
@@ -66,8 +75,9 @@ fn from_gfortran(dump: &str) -> Vec<Declared> {
             // A procedure with ENTRY statements is called `master.0.name`.
             scope = name.rsplit('.').next().unwrap_or(name);
         } else if let Some(rest) = line.strip_prefix("symtree: '") {
-            declared.push((scope.into(), rest.split('\'').next().unwrap_or_default().into(), String::new(), None));
-        } else if let Some((_, _, ty, shape)) = declared.last_mut() {
+            let name = rest.split('\'').next().unwrap_or_default().into();
+            declared.push(Declared { scope: scope.into(), name, ..Declared::default() });
+        } else if let Some(Declared { ty, shape, is_thread_local, .. }) = declared.last_mut() {
             if let Some(text) = line.strip_prefix("type spec : (") {
                 let words: Vec<&str> = text.trim_end_matches(')').split(' ').collect();
                 *ty = match words[..] {
@@ -78,8 +88,11 @@ fn from_gfortran(dump: &str) -> Vec<Declared> {
                 };
             } else if let Some(text) = line.strip_prefix("Array spec:(") {
                 *shape = Some(gfortran_shape(text.strip_suffix(')').unwrap_or(text)));
-            } else if line.starts_with("attributes:") && (line.contains(" POINTER") || line.contains("INTRINSIC")) {
-                ty.clear();
+            } else if line.starts_with("attributes:") {
+                *is_thread_local = line.contains("THREADPRIVATE");
+                if line.contains(" POINTER") || line.contains("INTRINSIC") {
+                    ty.clear();
+                }
             }
         }
     }
@@ -88,7 +101,7 @@ fn from_gfortran(dump: &str) -> Vec<Declared> {
 
 /// Turns `2 [0] AS_EXPLICIT 1 f:n 1 (* 2 f:m)` into `1:n,1:?`.
 fn gfortran_shape(text: &str) -> String {
-    let words = super::statements::split_outside(text, " ");
+    let words = split_outside(text, " ");
     let bound = |word: &str| match word {
         "()" => "*".to_owned(),
         _ if word.starts_with('(') => "?".to_owned(),
@@ -110,8 +123,13 @@ fn from_flang(dump: &str) -> Vec<Declared> {
         } else if let Some(((_, scope), ty)) = scopes.last().zip(after(" type: ").or(after(": ProcEntity ")))
             && !text.contains(", POINTER")
         {
-            let name = super::statements::leading_name(text).0;
-            declared.push((scope.to_string(), name.into(), ty.to_ascii_lowercase(), after(" shape: ").map(Into::into)));
+            declared.push(Declared {
+                scope: scope.to_string(),
+                name: leading_name(text).0.into(),
+                ty: ty.to_ascii_lowercase(),
+                shape: after(" shape: ").map(Into::into),
+                is_thread_local: false,
+            });
         }
     }
     declared

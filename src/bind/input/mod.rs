@@ -4,6 +4,7 @@ mod bodies;
 mod calls;
 mod comments;
 mod externals;
+mod lines;
 mod locals;
 mod source;
 mod statements;
@@ -44,6 +45,8 @@ pub struct Library {
     pub comments: Comments,
     /// The sources that make up the library, in an order in which they compile.
     pub sources: Vec<PathBuf>,
+    /// Several of them hold a main program too, and nothing else is defined twice.
+    pub has_only_main_twice: bool,
     /// With `--build`, their objects.
     pub objects: Vec<BString>,
 }
@@ -57,9 +60,11 @@ pub fn read(
     let mut library = Library::default();
     let sources = in_order(sources.par_iter().map(|path| Source::read(path, workshop)).collect())?;
     let (programs, mut sources): (Vec<_>, Vec<_>) = sources.into_iter().partition(Source::is_only_program);
-    leave_out_repeats(&mut sources, warnings);
+    let has_repeats = leave_out_repeats(&mut sources, warnings);
+    library.has_only_main_twice =
+        !has_repeats && sources.iter().flat_map(|source| source.units(Kind::Program)).count() > 1;
     sources.iter_mut().for_each(|source| library.comments.absorb(std::mem::take(&mut source.comments)));
-    library.labels = sources.iter().flat_map(|source| source.labels.iter().cloned()).collect();
+    library.labels = sources.iter().flat_map(|source| &source.labels).map(|label| label.text.clone()).collect();
     let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
     for wave in waves(&sources)? {
         let objects = in_order(wave.par_iter().map(|&at| compile(&sources[at], at, workshop)).collect())?;
@@ -100,7 +105,9 @@ pub fn read(
 }
 
 /// As in an archive, the first definition of an external procedure stands. BLAS and LAPACK both have `xerbla.f`.
-fn leave_out_repeats(sources: &mut Vec<Source>, warnings: &mut Vec<String>) {
+/// Says whether any repeat is left, in a file that holds more.
+fn leave_out_repeats(sources: &mut Vec<Source>, warnings: &mut Vec<String>) -> bool {
+    let mut has_repeats = false;
     let mut homes: BTreeMap<String, PathBuf> = BTreeMap::new();
     sources.retain(|source| {
         let mut repeated = BTreeMap::<&Path, Vec<&str>>::new();
@@ -108,6 +115,7 @@ fn leave_out_repeats(sources: &mut Vec<Source>, warnings: &mut Vec<String>) {
             homes.get(&unit.name).into_iter().for_each(|home| repeated.entry(home).or_default().push(&unit.name));
         }
         let is_all = !repeated.is_empty() && repeated.values().flatten().count() == source.outline.units.len();
+        has_repeats |= !is_all && !repeated.is_empty();
         for (home, names) in repeated {
             let (names, path, home) = (listed(names, 3), source.path.display(), home.display());
             let outcome = if is_all { format!("{path} is left out") } else { "the two will not link".into() };
@@ -118,6 +126,7 @@ fn leave_out_repeats(sources: &mut Vec<Source>, warnings: &mut Vec<String>) {
         }
         !is_all
     });
+    has_repeats
 }
 
 /// The first error by the order of the files, not by which thread was quickest.
@@ -188,6 +197,7 @@ pub fn scan_source(text: &[u8]) {
             procedure,
             bodies: outline.bodies.iter().collect(),
             locals: &locals::Locals::default(),
+            kinds: super::flags::Flags::default().default_kinds(),
         }]);
     }
 }

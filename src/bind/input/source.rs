@@ -4,23 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::comments::Comments;
+use super::lines;
 use super::statements::{self, SourceForm};
 use super::units::{self, Kind, Outline, Unit};
 use crate::bind::Workshop;
 use crate::bind::flags::{absolute, include_flag};
 use crate::fortran_mod::Vendor;
-use crate::toolchain::{as_path, as_word};
+use crate::toolchain::as_word;
 
 const FIXED_ENDINGS: [&str; 5] = ["f", "for", "ftn", "fpp", "f77"];
 const FREE_ENDINGS: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
-
-const MOST_INCLUDE_DEPTH: usize = 50;
-const MOST_LINES: usize = 20_000_000;
 
 pub struct Source {
     pub path: PathBuf,
@@ -28,8 +26,15 @@ pub struct Source {
     /// Kept only if there is an external procedure to wrap.
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
-    pub labels: Vec<String>,
+    pub labels: Vec<Label>,
     pub comments: Comments,
+}
+
+/// A binding label that is spelt out.
+pub struct Label {
+    pub text: String,
+    /// The COMMON block that it names, if it names one.
+    pub common: Option<String>,
 }
 
 impl Source {
@@ -53,8 +58,9 @@ impl Source {
             (text, _) = workshop.compile(&arguments.concat()).with_context(|| refused(path))?;
         }
         let folders = [vec![path.parent().unwrap_or(path).to_owned()], flags.include_folders(), vec![".".into()]];
-        let mut lines = Vec::new();
-        include(&text, form, &folders.concat(), 0, &mut lines).with_context(|| path.display().to_string())?;
+        let has_openmp = ["openmp", "openmp-simd"].iter().any(|name| flags.switch(name) == Some(true));
+        let reader = lines::Reader { form, folders: folders.concat(), has_openmp };
+        let mut lines = reader.read(&text).with_context(|| path.display().to_string())?;
         let outline = units::outline(statements::cut(&lines, form));
         let comments = Comments::read(&outline.declarations, &lines, form);
         let labels = labels(&lines.join(&b' '));
@@ -95,12 +101,18 @@ impl Source {
     }
 }
 
-/// The labels that are spelt out. One too many does no harm: the shim only avoids them.
-fn labels(text: &[u8]) -> Vec<String> {
+/// One too many does no harm: the shim only avoids them.
+fn labels(text: &[u8]) -> Vec<Label> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u)bind[\s&]*\([\s&]*c[\s&]*,[\s&]*name[\s&]*=[\s&]*["']\s*([\w$]+)"#).unwrap()
+        let label = r#"bind[\s&]*\([\s&]*c[\s&]*,[\s&]*name[\s&]*=[\s&]*["']\s*([\w$]+)"#;
+        let common = r#"\s*["'][\s&]*\)[\s&:]*/\s*([\w$]+)\s*/"#;
+        Regex::new(&format!("(?i-u){label}(?:{common})?")).unwrap()
     });
-    LABEL.captures_iter(text).map(|found| found[1].to_str_lossy().into_owned()).collect()
+    let label = |found: Captures| Label {
+        text: found[1].to_str_lossy().into_owned(),
+        common: found.get(2).map(|name| name.as_bytes().to_str_lossy().to_ascii_lowercase()),
+    };
+    LABEL.captures_iter(text).map(label).collect()
 }
 
 pub fn refused(path: &Path) -> String {
@@ -141,36 +153,4 @@ pub fn is_source(path: &Path) -> bool {
 
 fn asks_for_preprocessor(path: &Path) -> bool {
     ending(path).starts_with('F') || ending(path) == "fpp"
-}
-
-fn include(text: &[u8], form: SourceForm, folders: &[PathBuf], depth: usize, lines: &mut Vec<Vec<u8>>) -> Result<()> {
-    if depth > MOST_INCLUDE_DEPTH {
-        bail!("its INCLUDE lines nest more than {MOST_INCLUDE_DEPTH} deep");
-    }
-    for line in text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines() {
-        ensure!(lines.len() < MOST_LINES, "it has more than {MOST_LINES} lines");
-        // A file that is not found may be one of the compiler's own.
-        let found = included_name(line, form).and_then(|name| {
-            folders
-                .iter()
-                .map(|folder| folder.join(name))
-                .find(|path| path.is_file())
-                .and_then(|path| fs::read(path).ok())
-        });
-        match found {
-            Some(text) => include(&text, form, folders, depth + 1, lines)?,
-            None => lines.push(line.to_vec()),
-        }
-    }
-    Ok(())
-}
-
-fn included_name(line: &[u8], form: SourceForm) -> Option<&Path> {
-    let (keyword, rest) = line.trim_ascii_start().split_at_checked("include".len())?;
-    let is_continuation = form != SourceForm::Free && line.starts_with(b"     ") && line.get(5) != Some(&b' ');
-    if !keyword.eq_ignore_ascii_case(b"include") || is_continuation {
-        return None;
-    }
-    let (quote, rest) = rest.trim_ascii_start().split_first().filter(|(quote, _)| b"'\"".contains(quote))?;
-    Some(as_path(&rest[..rest.find_byte(*quote)?]))
 }

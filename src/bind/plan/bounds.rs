@@ -1,6 +1,6 @@
 //! The array bounds and string lengths that a caller, or a callback, can compute from the arguments that it has.
 
-use super::signature::{Element, Form, Holding, Signature};
+use super::signature::{Element, Form, Holding, Parameter, Signature};
 use crate::fortran_mod::{Expression, Intent};
 
 pub enum Bound {
@@ -23,6 +23,28 @@ pub enum Inquiry {
 }
 
 impl Signature {
+    /// For `character(len(a)) :: b(n)`: the index of the array `a`, whose strings those of `b` must match.
+    pub fn length_giver(&self, array: &Parameter) -> Option<usize> {
+        let Expression::Call("len", arguments) = array.length()? else { return None };
+        let [Expression::Argument(name)] = &arguments[..] else { return None };
+        let is_giver = |it: &Parameter| match (&it.form, &array.form) {
+            (Form::Array(Element::Text, _), Form::Array(..))
+            | (
+                Form::Described(Element::Text, _, Holding::Plain),
+                Form::Array(..) | Form::Described(.., Holding::Plain),
+            ) => it.name() == name && it.length().is_none(),
+            _ => false,
+        };
+        self.parameters.iter().position(is_giver)
+    }
+
+    /// Whether the caller must know by itself how long the strings of this array are.
+    pub fn has_unknown_length(&self, array: &Parameter) -> bool {
+        matches!(array.form, Form::Array(..) | Form::Described(.., Holding::Plain))
+            && array.length().is_some_and(|length| self.bound(length).is_none())
+            && self.length_giver(array).is_none()
+    }
+
     /// `None` if the expression needs more than the arguments.
     pub fn bound(&self, expression: &Expression) -> Option<Bound> {
         let find = |name: &str| self.parameters.iter().enumerate().find(|(_, it)| it.name() == name);

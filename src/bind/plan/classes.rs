@@ -41,6 +41,12 @@ impl<'a> Gatherer<'a> {
         };
         let base = ancestry[1..].iter().find(|parent| self.public_types.contains_key(&parent.id));
         let base = base.map(|parent| self.class(&parent.id)).transpose()?;
+        let holds_own_type = |component: &Variable| match &component.ty {
+            Type::Derived(held) | Type::Class(held) => {
+                component.is_allocatable && ancestry.iter().any(|ty| ty.id == *held)
+            }
+            _ => false,
+        };
         let class = self.plan.classes.len();
         self.plan.class_of.insert(id.clone(), class);
         self.add_member(&import.module, &import.name, Member::Class(class));
@@ -53,6 +59,7 @@ impl<'a> Gatherer<'a> {
             root: base.map_or(class, |base| self.plan.classes[base].root),
             is_abstract: ty.is_abstract,
             is_extensible: !ty.is_bind_c && !ty.is_sequence,
+            is_recursive: ancestry.iter().flat_map(|ty| &ty.components).any(holds_own_type),
             ..Class::default()
         });
         let is_field = |field: &Variable| {

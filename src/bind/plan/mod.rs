@@ -148,6 +148,8 @@ pub struct Class {
     pub root: usize,
     pub is_abstract: bool,
     pub is_extensible: bool,
+    /// It has an allocatable component that can be of its own type.
+    pub is_recursive: bool,
     /// The components of a `bind(c)` type, whose handle is the address of a C struct.
     pub fields: Option<Vec<Variable>>,
     /// The module's `assignment(=)`, if it has one for this type.
@@ -239,6 +241,12 @@ impl Class {
 
     pub fn is_struct(&self) -> bool {
         self.fields.is_some()
+    }
+}
+
+impl CommonBlock {
+    pub fn is_thread_local(&self) -> bool {
+        self.members.iter().any(|member| member.is_thread_local)
     }
 }
 

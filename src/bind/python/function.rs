@@ -27,7 +27,7 @@ impl Writer<'_> {
         order.sort_by_key(|&at| match signature.at(at).form {
             Form::Value(_) | Form::Reference(_) => 0,
             Form::Described(.., Holding::Plain) | Form::Text => 1 + u8::from(signature.at(at).length().is_some()),
-            _ => 3,
+            _ => 3 + u8::from(signature.length_giver(signature.at(at)).is_some()),
         });
         let is_returned_by_c =
             |at: usize| at == count && signature.returned().is_some_and(|it| it.form != Form::NewText);
@@ -158,7 +158,8 @@ impl Writer<'_> {
             match passing.standing {
                 _ if at == 0 && frame.routine.owner.is_some() => positional.push(name.clone()),
                 Standing::Optional if frame.routine.is_procedure() && (parameter.is_optional() || is_last) => {
-                    positional.push(format!("{name}: {hint} = None"));
+                    let default = if parameter.is_optional() && parameter.is_replaced() { "_ABSENT" } else { "None" };
+                    positional.push(format!("{name}: {hint} = {default}"));
                     has_default = true;
                 }
                 Standing::Required | Standing::Optional => {

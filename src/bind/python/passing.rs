@@ -99,7 +99,8 @@ impl Writer<'_> {
         };
         let quoted = format!("\"{}\", {name}", place.filter(|_| name == "value").map_or(name, |it| &it.name));
         let written = if is_in { "False" } else { "True" };
-        let length = frame.computed(parameter.length());
+        let giver = frame.signature.length_giver(parameter);
+        let length = giver.map(|at| format!("{}.itemsize", frame.locals[at])).or(frame.computed(parameter.length()));
         let kind = match (parameter.element(), &length) {
             (Some(Element::Text), Some(length)) if !matches!(parameter.form, Form::Value(_)) => {
                 format!("_Text({length})")
@@ -108,6 +109,11 @@ impl Writer<'_> {
         };
         let unless_none = |value: String, may_be_none: bool| match may_be_none {
             true => format!("{local} = None if {name} is None else {value}"),
+            false => format!("{local} = {value}"),
+        };
+        // None stands for an allocatable or a pointer that holds nothing, so it cannot stand for an absent one.
+        let unless_absent = |value: String| match is_optional {
+            true => format!("{local} = None if {name} is _ABSENT else {value}"),
             false => format!("{local} = {value}"),
         };
         // What the caller passes.
@@ -141,12 +147,11 @@ impl Writer<'_> {
         };
         // What Fortran allocates or points: `holder` makes it from the arguments given.
         let replaced = |holder: &dyn Fn(&str) -> String, field: &dyn Fn(&str) -> String, take: String| {
-            let guard = |text: String| if is_optional && is_out { format!("{local} and {text}") } else { text };
+            let guard = |text: String| if is_optional { format!("{local} and {text}") } else { text };
             let mut passing = made(holder(""), guard(field("address")), guard(format!("{local}.{take}")));
             passing.length = guard(field("length"));
             if !is_out {
-                (passing.standing, passing.before) =
-                    (Standing::Optional, vec![format!("{local} = {}", holder(&quoted))]);
+                (passing.standing, passing.before) = (Standing::Optional, vec![unless_absent(holder(&quoted))]);
             }
             passing
         };
@@ -186,7 +191,10 @@ impl Writer<'_> {
                 if place.is_some() {
                     passing.before.insert(0, format!("_exactly({quoted}, {list})"));
                 }
-                let is_known = computed.iter().all(Option::is_some) && *element != Element::Untyped && kind != "_TEXT";
+                let is_known = computed.iter().all(Option::is_some)
+                    && *element != Element::Untyped
+                    && kind != "_TEXT"
+                    && giver.is_none();
                 if is_out && is_known { fillable(passing, format!("_zeros({name}, {kind}, {list})")) } else { passing }
             }
             Form::Described(_, rank, Holding::Plain) => {
@@ -253,8 +261,9 @@ impl Writer<'_> {
                 let mut passing = made("_ctypes.c_void_p()".into(), format!("_reference({local})"), returned);
                 if !is_out {
                     passing.standing = Standing::Optional;
-                    passing.before =
-                        vec![format!("{local} = _ctypes.c_void_p() if {name} is None else _handle({quoted}, {class})")];
+                    passing.before = vec![unless_absent(format!(
+                        "_ctypes.c_void_p() if {name} is None else _handle({quoted}, {class})"
+                    ))];
                 }
                 passing
             }

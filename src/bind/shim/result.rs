@@ -110,8 +110,17 @@ impl Body<'_> {
                 let copy = self.local("value", "copy", &format!("{ty}, allocatable"), 0);
                 format!("allocate ({copy}, source={value})\ncall move_alloc({copy}, {text})")
             }
-            Form::Object(..) if variable.is_allocatable => {
-                format!("if (.not. allocated({text})) allocate ({text})\n{text} = {value}")
+            Form::Object(class, _) => {
+                let (mut lines, mut value) = (Vec::new(), value.to_owned());
+                if self.scope.plan.classes[*class].is_recursive {
+                    let copy = self.local("value", "copy", &format!("{ty}, allocatable"), 0);
+                    lines.push(format!("allocate ({copy})\n{copy} = {value}"));
+                    value = copy;
+                }
+                lines
+                    .extend(variable.is_allocatable.then(|| format!("if (.not. allocated({text})) allocate ({text})")));
+                lines.push(format!("{text} = {value}"));
+                lines.join("\n")
             }
             Form::Objects(..) => {
                 self.counter();

@@ -316,6 +316,7 @@ impl Reader<'_> {
             is_protected: has("protected"),
             is_parameter: has("parameter"),
             is_private: has("private"),
+            is_thread_local: false,
             constant: value
                 .filter(|_| has("parameter") && shape.is_none())
                 .and_then(|text| syntax::constant(text, &ty)),

@@ -240,7 +240,11 @@ impl<'a> Reader<'a> {
                 (variable.ty, variable.shape) = (Type::Procedure(self.procedure(number)?), Shape::Scalar);
                 (variable.is_pointer, variable.is_allocatable) = (symbol.attributes.has("PROC_POINTER"), false);
             }
-            "PARAMETER" => (variable.is_parameter, variable.constant) = (true, values::constant(&symbol.fields[4])),
+            "PARAMETER" => {
+                // An empty array keeps the scalar that it was given.
+                let constant = values::constant(&symbol.fields[4]).filter(|_| variable.shape == Shape::Scalar);
+                (variable.is_parameter, variable.constant) = (true, constant);
+            }
             _ => variable.label = symbol.label().filter(|_| !symbol.attributes.has("IN_COMMON")),
         }
         if symbol.attributes.has("CRAY_POINTEE") {
@@ -268,6 +272,7 @@ impl<'a> Reader<'a> {
             is_contiguous: attributes.has("CONTIGUOUS"),
             is_coarray: attributes.has("CODIMENSION"),
             is_protected: attributes.has("PROTECTED"),
+            is_thread_local: attributes.has("THREADPRIVATE"),
             ..Variable::default()
         };
         // The type and shape of a polymorphic entity are those of the first component of a container.

@@ -27,3 +27,9 @@
       REAL X(N)
       CALL FCN(N, X)
       END
+
+      SUBROUTINE SWEEP(FCN, N, X, WORK)
+      DIMENSION X(1), WORK(N, 1)
+      CALL FCN(N, X)
+      WORK(N, N) = X(N)
+      END

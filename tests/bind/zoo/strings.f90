@@ -53,4 +53,17 @@ contains
     parts(1) = text(:len(text)/2)
     parts(2) = text(len(text)/2 + 1:)
   end subroutine
+
+  subroutine both(first, second)
+    character(*), intent(out) :: first
+    character(len(first)), intent(out) :: second
+    first = "a"
+    second = "b"
+  end subroutine
+
+  subroutine backwards(turned, words)
+    character(*), intent(in) :: words(:)
+    character(len(words)), intent(out) :: turned(size(words, 1))
+    turned = words(size(words):1:-1)
+  end subroutine
 end module

@@ -123,8 +123,23 @@ static void use_corners()
     assert(one.owners() == 1 && corners::length(std::vector<double>()) == 0);
 }
 
+static void use_lookalikes()
+{
+    using namespace like_callbacks;
+    std::vector<double> four(4);
+    assert(which(std::vector<int>{1}) == 2 && which(cat()) == 5 && which(chain()) == 6);
+    assert(which(view<double, 2>(four.data(), {2, 2})) == 3 && which(four) == 4 && which(four.data()) == 4);
+    static_assert(std::is_assignable_v<chain &, chain> && !std::is_assignable_v<decltype(chain().next()), chain>);
+    std::string first, second;
+    strings::both(first, second);
+    std::vector<std::string> turned;
+    strings::backwards(turned, {"a", "bcd"});
+    assert(second == "b" && turned == (std::vector<std::string>{"bcd", "a"}));
+}
+
 int main()
 {
+    use_lookalikes();
     use_corners();
     use_arrays();
     use_scalars_and_strings();

@@ -4,7 +4,7 @@ import unittest
 
 import numpy as np
 import zoo
-from zoo import arrays, callbacks, corners, objects, scalars, strings
+from zoo import arrays, callbacks, corners, like_callbacks, objects, scalars, strings
 
 
 class Arrays(unittest.TestCase):
@@ -260,6 +260,34 @@ class Others(unittest.TestCase):
         x = np.ones(2, np.float32)
         zoo.apply(lambda n, x: x.fill(n), 2, x)
         self.assertEqual(x.tolist(), [2, 2])
+
+    def test_a_last_bound_of_one_means_any_size(self):
+        x, work = np.zeros(2, np.float32), np.zeros(4, np.float32)
+        zoo.sweep(lambda n, x: x.__setitem__(1, 7), 2, x, work)
+        self.assertEqual(work.tolist(), [0, 0, 0, 7])
+
+
+class Lookalikes(unittest.TestCase):
+    def test_the_c_library_takes_no_call(self):
+        self.assertEqual(like_callbacks.through_y0(1), 101)
+
+    def test_an_empty_constant_is_an_array(self):
+        self.assertEqual(like_callbacks.nothing.tolist(), [])
+
+    def test_left_out_is_absent_and_none_is_empty(self):
+        self.assertEqual(like_callbacks.count_present(), (0, None, None, None))
+        self.assertEqual(like_callbacks.count_present(None, None, None), (111, None, None, None))
+
+    def test_a_part_can_replace_its_whole(self):
+        chain = like_callbacks.chain(1, like_callbacks.chain(2))
+        chain.next.next = like_callbacks.chain(3)
+        chain.next = chain.next.next
+        self.assertEqual((chain.next.link, chain.next.next), (3, None))
+
+    def test_a_length_follows_another(self):
+        self.assertEqual(strings.both(), ("a", "b"))
+        self.assertEqual(strings.backwards(["", ""], ["a", "bcd"]), ["bcd", "a"])
+        self.assertRaisesRegex(ValueError, "too long", strings.backwards, np.zeros(2, "U1"), ["a", "bcd"])
 
 
 unittest.main()
