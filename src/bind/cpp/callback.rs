@@ -44,7 +44,7 @@ impl Writer<'_> {
         (declarations, Given { signature, names })
     }
 
-    /// The type that the C++ function sees, a local if one is needed, and the argument.
+    /// The type that the C++ function sees, a statement that must come first, and the argument.
     fn receive(&self, given: &Given, at: usize, local: &str) -> (String, Option<String>, String) {
         let (parameter, (name, length)) = (given.signature.at(at), &given.names[at]);
         let (is_in, is_nullable) = (parameter.is_in(), parameter.is_nullable());
@@ -70,7 +70,10 @@ impl Writer<'_> {
                 (view(*it, rank), format!("linklens::view_of<{}, {rank}>({name})", element(*it)))
             }
             Form::Text if is_in => ("std::string_view".into(), format!("std::string_view({name}, {length})")),
-            Form::Text => (view(Element::Text, 1), format!("{}({name}, {length})", view(Element::Text, 1))),
+            Form::Text => {
+                let blank = (parameter.intent == Intent::Out).then(|| format!("std::fill_n({name}, {length}, ' ');"));
+                return (view(Element::Text, 1), blank, format!("{}({name}, {length})", view(Element::Text, 1)));
+            }
             Form::Object(class, _) => {
                 let (ty, handle) = (self.class_name(*class), self.types.class(*class));
                 let line = format!("{ty} {local}(linklens::adopt, const_cast<{handle} *>({name}), false);");

@@ -57,8 +57,17 @@ impl Gatherer<'_> {
             && !(self.plan.target.is_f2c && matches!(element, Element::Real(4) | Element::Complex(_)))
     }
 
+    /// Whether the procedure finds its `value` arguments where C puts them.
+    pub fn finds_its_values(&self, procedure: &Procedure) -> bool {
+        let values = procedure.arguments.iter().map(|it| Element::of(&it.ty).filter(|_| it.is_value));
+        self.plan.target.misplaced_values(values).is_empty()
+    }
+
     /// The signature of the procedure itself, if C can call it, or be called as it, without a shim.
     pub fn direct(&mut self, procedure: &Procedure, place: &str) -> Option<Signature> {
+        if !self.finds_its_values(procedure) {
+            return None;
+        }
         let convention = if procedure.label.is_some() { Convention::C } else { Convention::Fortran };
         let is_c = convention == Convention::C;
         let mut signature = Signature { convention, ..Signature::default() };
@@ -133,6 +142,11 @@ impl Gatherer<'_> {
                 }
                 Err(reason) => return Err(format!("`{name}` {reason}")),
             }
+        }
+        let values =
+            signature.parameters.iter().map(|it| if let Form::Value(value) = it.form { Some(value) } else { None });
+        for at in self.plan.target.misplaced_values(values) {
+            signature.parameters[at].form = Form::Reference(Element::Complex(8));
         }
         if signature.parameters.iter().filter(|it| it.needs_branch(self.plan.target.vendor)).count() > MOST_BRANCHES {
             return Err(format!(

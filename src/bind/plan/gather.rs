@@ -287,7 +287,9 @@ impl Gatherer<'_> {
         if direct_symbol.is_some() && (has_label || module.is_empty()) {
             c_name = declared.label.clone().unwrap_or_else(|| format!("{name}_"));
         } else if direct_symbol.is_none() && withdrawn.is_none() {
-            own_c_name = library_symbol.clone().filter(|_| has_label && self.has_only_c_types(&declared));
+            own_c_name = library_symbol
+                .clone()
+                .filter(|_| has_label && self.has_only_c_types(&declared) && self.finds_its_values(&declared));
             match self.through_shim(&declared, &c_name, !matches!(callee, Callee::External)) {
                 Ok(found) => signature = found,
                 Err(reason) => withdrawn = Some(reason),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Element;
 use crate::bind::Workshop;
 use crate::fortran_mod::{Procedure, Vendor};
 
@@ -44,6 +45,24 @@ impl Target {
     pub fn external_symbol(&self, name: &str) -> String {
         let count = if self.underscores { 1 + usize::from(self.second_underscore && name.contains('_')) } else { 0 };
         format!("{name}{}", "_".repeat(count))
+    }
+
+    /// Which of these arguments cannot go by value, where `None` is one that does not try. With one floating-point
+    /// register left, x86-64 puts a `complex(8)` on the stack, but Flang 19 to 22 look for half of it in that register.
+    pub fn misplaced_values(&self, values: impl Iterator<Item = Option<Element>>) -> Vec<usize> {
+        if self.vendor != Vendor::Flang || !cfg!(target_arch = "x86_64") {
+            return Vec::new();
+        }
+        let (mut free, mut misplaced) = (8usize, Vec::new());
+        for (at, value) in values.enumerate() {
+            match value {
+                Some(Element::Complex(8)) if free == 1 => misplaced.push(at),
+                Some(Element::Complex(8)) => free = free.saturating_sub(2),
+                Some(Element::Real(4 | 8 | 16) | Element::Complex(4)) => free = free.saturating_sub(1),
+                _ => {}
+            }
+        }
+        misplaced
     }
 
     /// The module that a symbol belongs to.

@@ -80,4 +80,19 @@ contains
     x = x + self%step*f
     if (present(watch)) call watch(self, "stepped")
   end subroutine
+
+  function labelled(f)
+    interface
+      subroutine f(title, labels)
+        character(*), intent(out) :: title
+        character(3), intent(inout) :: labels(2)
+      end subroutine
+    end interface
+    character(9) :: labelled
+    character(3) :: title, labels(2)
+    title = "???"
+    labels = "old"
+    call f(title, labels)
+    labelled = title//labels(1)//labels(2)
+  end function
 end module

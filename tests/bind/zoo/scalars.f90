@@ -112,4 +112,17 @@ contains
     logical, intent(in) :: x
     kind_of_logical = 5
   end function
+
+  ! `d` comes when one floating-point register is left.
+  real(8) function crowded(x, a, b, c, d, y, more)
+    real(8), intent(in) :: x, y, more(:)
+    complex(8), intent(in) :: a, b, c, d
+    crowded = 100*real(d) + 10*aimag(d) + y
+  end function
+
+  real(8) function crowded_values(x, a, b, c, d, y)
+    real(8), value :: x, y
+    complex(8), value :: a, b, c, d
+    crowded_values = crowded(x, a, b, c, d, y, [x])
+  end function
 end module

@@ -102,6 +102,7 @@ static void use_callbacks()
     solver.start([=](view<const double> at, view<double> rate) { rate(0) = factor * at(0); });
     std::string seen;
     solver.advance(x, [&](callbacks::solver &who, std::string_view text) { who.set_step(1), seen = text; });
+    assert(callbacks::labelled([](view<char> title, char *) { title(0) = 'a'; }) == "a  oldold");
     assert(x[0] == 5 && seen == "stepped" && solver.step() == 1);
 }
 

@@ -261,6 +261,17 @@ class Others(unittest.TestCase):
         zoo.apply(lambda n, x: x.fill(n), 2, x)
         self.assertEqual(x.tolist(), [2, 2])
 
+    def test_a_complex_number_finds_its_place_among_many(self):
+        given = 0, 0, 0, 0, 1 + 2j, 3
+        self.assertEqual((scalars.crowded(*given, []), scalars.crowded_values(*given)), (123, 123))
+
+    def test_strings_from_a_callback_are_filled_with_blanks(self):
+        def label(labels):
+            labels[0] = "b"
+            return "a"
+
+        self.assertEqual(callbacks.labelled(label), "a  b  old")
+
     def test_a_last_bound_of_one_means_any_size(self):
         x, work = np.zeros(2, np.float32), np.zeros(4, np.float32)
         zoo.sweep(lambda n, x: x.__setitem__(1, 7), 2, x, work)
