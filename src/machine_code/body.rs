@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::HashSet;
 
 use super::Gap;
-use super::image::{Extent, Image, Maker};
+use super::image::{Extent, Image};
 use super::step::{Effect, Flow, Location, Machine, Memory, Operand, Register, Registers, Step, Target};
 
 /// Several times the largest function that we have met, generated ones included.
@@ -68,7 +68,7 @@ pub struct Body {
 
 impl Body {
     pub fn read(machine: &'static Machine, image: &Image, extent: Extent) -> Result<Self, Gap> {
-        if image.maker == Maker::Hand {
+        if image.is_hand_written(&extent) {
             return Err(Gap::HandWritten);
         }
         let mut parts = Parts { machine, image, list: Vec::new(), steps: Vec::new() };

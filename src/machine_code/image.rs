@@ -53,6 +53,8 @@ pub struct Image<'data> {
     pub callers: OnceLock<Callers>,
     data: &'data [u8],
     functions: OnceLock<Vec<Extent>>,
+    /// Where the entries of an object's unwind table begin.
+    unwound: OnceLock<Vec<Location>>,
     by_name: OnceLock<HashMap<&'data [u8], Location>>,
     relocations: Vec<OnceLock<Vec<Crel>>>,
     /// A linked file's segments, each with its address.
@@ -82,6 +84,7 @@ impl<'data> Image<'data> {
             callers: OnceLock::new(),
             data,
             functions: OnceLock::new(),
+            unwound: OnceLock::new(),
             by_name: OnceLock::new(),
             relocations: sections.list.iter().map(|_| OnceLock::new()).collect(),
             sections,
@@ -122,6 +125,36 @@ impl<'data> Image<'data> {
 
     pub fn symbol_of(&self, extent: &Extent) -> Option<&'data Symbol<'data>> {
         self.symbols.get(extent.symbol? as usize)
+    }
+
+    /// A compiler that writes an unwind table lists each of its functions, but not one in a top-level `asm`.
+    pub fn is_hand_written(&self, extent: &Extent) -> bool {
+        let starts = self.unwound.get_or_init(|| {
+            let table = self.sections.named(".eh_frame").filter(|_| !self.is_linked() && !is_from_flang(self.symbols));
+            let start = |entry: Crel| {
+                let at = self.location_of(self.symbols.get(entry.r_sym as usize)?)?;
+                Some(Location { offset: at.offset.wrapping_add_signed(entry.r_addend), ..at })
+            };
+            let mut starts: Vec<_> = table.iter().flat_map(|it| it.relocations.iter()).filter_map(start).collect();
+            starts.sort_unstable();
+            starts
+        });
+        // Room for patching may stand before the entry's start.
+        let is_listed = starts.get(starts.partition_point(|&at| at < extent.start)).is_some_and(|&at| extent.holds(at));
+        self.maker == Maker::Hand || !(is_listed || starts.is_empty())
+    }
+
+    /// The bytes from a constant without a name to the end of its section.
+    pub fn literals_from(&self, at: Location) -> Option<&'data [u8]> {
+        let section = self.sections.get(SectionIndex(at.section as usize))?;
+        let is_named = |symbol: &Symbol| {
+            let start = self.location_of(symbol);
+            start.is_some_and(|start| Extent { start, size: symbol.size, symbol: None }.holds(at))
+        };
+        let Cow::Borrowed(contents) = section.contents().filter(|_| section.name.starts_with(b".rodata"))? else {
+            return None;
+        };
+        contents.get(at.offset as usize..).filter(|_| !self.symbols.iter().any(is_named))
     }
 
     /// True for a part of a function, which is jumped to with the frame already made.
@@ -228,19 +261,23 @@ impl<'data> Image<'data> {
     }
 }
 
+/// Flang leaves no name but this, and no unwind entry for a procedure that calls nothing.
+fn is_from_flang(symbols: &[Symbol]) -> bool {
+    symbols.iter().any(|symbol| symbol.kind == SymbolKind::File && symbol.name == b"FIRModule")
+}
+
 fn maker(sections: &Sections, symbols: &[Symbol]) -> Maker {
     let mut sources = symbols.iter().filter(|symbol| symbol.kind == SymbolKind::File);
     let is_assembly = |name: &[u8]| [".s", ".S", ".asm", ".sx"].iter().any(|ending| name.ends_with_str(ending));
     let comment = sections.named(".comment").and_then(|section| section.contents()).unwrap_or_default();
     let mut names = comment.split_str("\0").filter(|name| !name.is_empty()).peekable();
     match names.peek().copied() {
-        _ if sources.clone().any(|source| is_assembly(source.name)) => Maker::Hand,
+        _ if sources.any(|source| is_assembly(source.name)) => Maker::Hand,
         // A linked file has the name from its start files, whatever else went into it.
         Some(_) if !sections.is_relocatable => Maker::Unnamed,
         Some(_) if names.all(|name| name.starts_with(b"GCC: ")) => Maker::Gcc,
         Some(_) => Maker::OtherCompiler,
-        // Flang leaves no name but this, and no unwind table for a procedure that calls nothing.
-        None if sources.any(|source| source.name == b"FIRModule") => Maker::OtherCompiler,
+        None if is_from_flang(symbols) => Maker::OtherCompiler,
         None if sections.named(".eh_frame").is_some() => Maker::Unnamed,
         None => Maker::Hand,
     }

@@ -185,17 +185,13 @@ impl<'data> Program<'data> {
 
     pub fn instruction(&self, spot: Spot) -> Option<Instruction> {
         let image = self.image(spot.file)?;
-        let function_at = |target| match image.settle(self.machine, target) {
-            Target::Code(at) => image.extent_at(at).filter(|it| it.start == at)?.symbol.map(|index| (index, 0)),
-            Target::Symbol(index, offset) => Some((index, offset)),
-            _ => None,
-        };
+        let function_at = |at| Some((image.extent_at(at).filter(|it| it.start == at)?.symbol?, 0));
         let name_of = |target| {
-            let (index, offset) = function_at(target).or(if let Target::Symbol(index, offset) = target {
-                Some((index, offset))
-            } else {
-                None
-            })?;
+            let (index, offset) = match (image.settle(self.machine, target), target) {
+                (Target::Code(at), _) if let Some(function) = function_at(at) => function,
+                (Target::Symbol(index, offset), _) | (_, Target::Symbol(index, offset)) => (index, offset),
+                _ => return None,
+            };
             let symbol = image.symbols.get(index as usize)?;
             let name = if symbol.name.is_empty() { image.sections.get(symbol.section()?)?.name } else { symbol.name };
             let name = String::from_utf8_lossy(name);

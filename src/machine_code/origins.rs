@@ -5,12 +5,13 @@ use foldhash::HashSet;
 use super::body::{Body, Region};
 use super::image::Maker;
 use super::purpose::Rival;
-use super::step::{Effect, Flow, Format, Operand, Register, Target};
+use super::step::{Effect, Flow, Format, Operand, Register, Registers, Step, Target};
 use super::{Callee, DEPTH, FileId, Gap, Program, Spot, library};
 
 /// A register is nearly always set a few steps before it is needed. Past this, it may hold anything.
 const MOST_STEPS: usize = 1000;
 const MOST_COPIES: usize = 4;
+const MOST_WRITES: usize = 4;
 
 /// What a register holds when a call is made, on every path to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,10 +196,16 @@ impl Scope<'_, '_> {
     }
 
     fn value(&self, origins: &Origins, copies_left: usize) -> Holds {
-        if origins.is_from_entry || origins.is_unknown || origins.is_spoiled || origins.writes.len() > 4 {
+        // A cleared register is zero in any float format, as the sum of an empty loop is.
+        let is_clearing = |step: &Step| {
+            (step.effect, step.memory, step.reads) == (Effect::Other, None, Registers::default())
+                && step.writes.meets(self.program.machine.float_arguments.iter().copied().collect())
+        };
+        let writes = origins.writes.iter().filter(|&&write| !is_clearing(&self.body.steps[write]));
+        if origins.is_from_entry || origins.is_unknown || origins.is_spoiled || writes.clone().count() > MOST_WRITES {
             return Holds::Something;
         }
-        let values = origins.writes.iter().map(|&write| self.written(write, copies_left));
+        let values = writes.map(|&write| self.written(write, copies_left));
         let agreed = values.reduce(|one, other| match (one, other) {
             (Holds::Constant { value, .. }, Holds::Constant { value: second, .. }) if value == second => one,
             (Holds::Number { format, .. }, Holds::Number { format: second, .. }) if format == second => one,

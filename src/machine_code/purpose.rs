@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::Spot;
 use super::body::Region;
+use super::image::Maker;
 use super::origins::Scope;
 use super::step::{Effect, Flow, Operand, Register, Registers, Step};
 
@@ -51,9 +52,10 @@ impl Scope<'_, '_> {
     pub fn is_kept(&self, computation: usize) -> bool {
         let machine = self.program.machine;
         let results = Registers::from_iter([machine.integer_results[0], machine.float_results[0]]);
-        let mut paths = vec![(computation, Registers::default(), false)];
+        let may_speculate = self.program.maker(self.file) != Maker::Gcc && !self.body.is_unoptimised();
+        let mut paths = vec![(computation, Registers::default(), false, false)];
         let mut seen = Vec::new();
-        while let Some((index, mut derived, has_branched)) = paths.pop() {
+        while let Some((index, mut derived, has_branched, mut is_spilled)) = paths.pop() {
             let step = &self.body.steps[index];
             let is_fed = index == computation || step.reads.meets(derived);
             if seen.len() == MOST_DERIVING_STEPS || (is_fed && matches!(step.effect, Effect::Select | Effect::Other)) {
@@ -64,11 +66,17 @@ impl Scope<'_, '_> {
             }
             seen.push((index, derived));
             let is_stored = step.memory.is_some_and(|memory| memory.is_written);
-            if is_fed && (is_stored || (step.writes == Registers::default() && self.decides_branch(index))) {
+            // LLVM may spill what it has computed ahead of a choice, and then not choose it.
+            let is_spill = may_speculate
+                && step.memory.is_some_and(|it| it.is_written && self.body.region(index, &it) != Region::Elsewhere);
+            is_spilled |= is_fed && is_spill;
+            let is_final = is_stored || (step.writes == Registers::default() && self.decides_branch(index));
+            if is_fed && is_final && !is_spill {
                 continue;
             }
             derived = if is_fed { derived.with(step.writes) } else { derived.without(step.writes) };
             match step.flow {
+                _ if derived == Registers::default() && is_spilled && !has_branched => {}
                 _ if derived == Registers::default() => return false,
                 Flow::Return if derived.meets(results) => {}
                 Flow::Stop => {}
@@ -79,7 +87,7 @@ impl Scope<'_, '_> {
                 }
                 flow => {
                     let has_branched = has_branched || matches!(flow, Flow::Branch(_));
-                    paths.extend(self.body.successors(index).map(|next| (next, derived, has_branched)));
+                    paths.extend(self.body.successors(index).map(|next| (next, derived, has_branched, is_spilled)));
                 }
             }
         }

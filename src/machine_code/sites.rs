@@ -9,7 +9,7 @@ use object::elf;
 
 use super::body::Body;
 use super::origins::{Holds, Scope};
-use super::step::{Effect, Flow, Location, Register, Target};
+use super::step::{Effect, Flow, Location, Register, Step, Target};
 use super::uses::{Access, Usage};
 use super::{DEPTH, FileId, Gap, Program, Spot};
 
@@ -68,6 +68,21 @@ impl<'data> CallSite<'_, 'data> {
         Some(self.scope().spot(self.scope().set_for(self.index, register)?))
     }
 
+    /// The constant whose address a step takes, up to the next one that this function refers to.
+    pub fn literal(&self, address: Spot) -> Option<&'data [u8]> {
+        let image = self.program.image(self.file)?;
+        let place = |step: &Step| {
+            let memory = step.memory?;
+            let at = image.location_of(image.symbols.get(memory.symbol? as usize)?)?;
+            Some(Location { offset: at.offset.wrapping_add_signed(memory.offset), ..at })
+        };
+        let start = place(self.body.steps.iter().find(|step| step.at == address.at)?)?;
+        let bytes = image.literals_from(start)?;
+        let next =
+            self.body.steps.iter().filter_map(place).filter(|&at| at > start && at.section == start.section).min();
+        Some(next.and_then(|next| bytes.get(..(next.offset - start.offset) as usize)).unwrap_or(bytes))
+    }
+
     /// What is done with a register right after the call.
     pub fn result(&self, register: Register) -> Usage {
         match self.body.steps[self.index].flow {
@@ -99,7 +114,6 @@ impl<'data> Program<'data> {
         }
         for (extent, symbols) in functions.into_values() {
             let function = image.symbol_of(&extent).map_or(&[][..], |symbol| symbol.name);
-
             let body = match Body::read(self.machine, image, extent) {
                 Ok(body) => Rc::new(body),
                 Err(gap) => {

@@ -62,6 +62,10 @@ impl Arguments {
         self.usages.get(&register).filter(|usage| usage.first.is_some())
     }
 
+    pub fn touches_none(&self, registers: &[Register]) -> bool {
+        !registers.iter().any(|&register| self.touches(register))
+    }
+
     /// False if the function does not so much as copy it.
     pub fn touches(&self, register: Register) -> bool {
         self.usages.contains_key(&register)
@@ -453,6 +457,8 @@ impl<'a, 'data> Tracer<'a, 'data> {
         };
         // A function of the same file may keep the count for a later call.
         let is_counted = !is_near || known.as_ref().is_some_and(|(arguments, _)| arguments.is_variadic);
+        // LLVM counts the undefined half of a struct too, which no one gives to `printf`.
+        let is_counted = is_counted && (program.maker(file) == Maker::Gcc || matches!(callee, Callee::Simple));
         let floats = &program.machine.float_arguments[..if is_counted { self.scope.float_count(index) } else { 0 }];
         for (register, holding) in held {
             let is_given = holding.is_fresh || floats.contains(&register);

@@ -137,9 +137,9 @@ fn writes(access: OpAccess) -> bool {
 
 impl Decoded<'_> {
     fn step(&self) -> Step {
-        let (read, written) = (Registers::default(), Registers::default());
         let (flow, effect, memory) = (self.flow(), self.effect(), self.memory());
-        let mut step = Step { at: self.at, flow, effect, memory, reads: read, writes: written };
+        let mut step =
+            Step { at: self.at, flow, effect, memory, reads: Registers::default(), writes: Registers::default() };
         // It clears only the upper lanes, which no scalar is in.
         if self.instruction.mnemonic() == Mnemonic::Vzeroupper {
             return step;
@@ -298,6 +298,7 @@ impl Decoded<'_> {
                     by: if it.mnemonic() == Add { by } else { by.wrapping_neg() },
                 })
             }
+            // These copies, and those of masks below, claim few bytes, so that no width is inferred through them.
             Cdqe | Cwde => Some(Effect::Copy { to: Operand::Register(RAX), from: Operand::Register(RAX), bytes: 2 }),
             // A mask may clear room in garbage for a member, so only what follows it can be a use.
             And if self.immediate().is_some() && it.op0_register() != Iced::RSP => {

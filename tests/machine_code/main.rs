@@ -51,6 +51,13 @@ fn instrumented_and_hardened_code_draws_no_finding() {
     assert_silent(&commands, 20);
 }
 
+/// In this batch Clang computes with the undefined half of a struct, and spills what it may not need.
+#[test]
+fn a_spill_of_speculated_arithmetic_is_no_use() {
+    let batch = Batch::new(770_092, ["clang-19 -O3", "clang-19 -O3 -fPIC"].map(String::from), 70, false);
+    batch.silence(Evidence::OnlyCode).unwrap_or_else(|report| panic!("a false alarm with {report}"));
+}
+
 #[test]
 fn every_kind_of_fault_is_caught_in_some_pairs() {
     let mut caught: BTreeMap<Fault, usize> = BTreeMap::new();

@@ -41,6 +41,7 @@ pub(super) fn compare<'data>(
             .or_else(|| it.address_for_value())
             .or_else(|| it.other_float())
             .or_else(|| it.other_pointee())
+            .or_else(|| it.narrow_literal())
     })
 }
 
@@ -114,7 +115,14 @@ impl Passing<'_, '_> {
         }
         // A volatile variable makes optimised code look unoptimised, so that alone is not enough.
         let is_unloaded = || spare.is_some() && self.site.would_have_loaded(self.register);
-        if !(is_undeclared || is_displaced || is_unloaded() || self.site.holds_nothing(self.register)) {
+        // Fortran that took a float by VALUE would have a use for it.
+        let is_float_for_address = self.is_plain_fortran()
+            && !pair.user.is_fortran
+            && self.usage.is_some_and(|usage| usage.is_always_dereferenced)
+            && spare.is_some_and(|spare| self.site.is_filled(spare))
+            && self.arguments.touches_none(pair.program.machine.float_arguments);
+        let is_empty = is_undeclared || is_displaced || is_float_for_address;
+        if !(is_empty || is_unloaded() || self.site.holds_nothing(self.register)) {
             return None;
         }
         let name = self.name();
@@ -139,6 +147,7 @@ impl Passing<'_, '_> {
             _ if is_length => {
                 "Fortran gets each string's length as a hidden last argument; without it, it reads garbage"
             }
+            _ if is_float_for_address => "Fortran takes each argument by its address, unless it has VALUE",
             Some(_) => {
                 "integers and floats travel in different registers, so the value is whatever was left in the other one"
             }
@@ -222,6 +231,38 @@ impl Passing<'_, '_> {
         let used = (format!("puts {} in {}", float_name(given), self.name()), used_at);
         (given != wanted)
             .then(|| clash(used, (format!("takes it for {}", float_name(wanted)), defined_at), super::OTHER_WIDTH))
+    }
+
+    /// `call f(1.0)` or `call f(1)`, where the dummy has eight bytes.
+    fn narrow_literal(&self) -> Option<Clash> {
+        let (Holds::Address { at }, true) = (self.holds, self.call.pair.user.is_fortran && self.passed.is_none())
+        else {
+            return None;
+        };
+        let mut loads = self.usage.iter().flat_map(|usage| &usage.accesses);
+        let computed = loads.find_map(|it| it.format.filter(|_| it.is_unavoidable && it.offset == Some(0)));
+        let (is_float, defined_at) = match (self.taken, computed) {
+            (Some(Argument { value: Value::Pointer(Some(Number { is_float, bytes: 8 })), .. }), _) => {
+                (*is_float, self.usage.and_then(|usage| usage.first))
+            }
+            (None, Some((format @ (Format::Float(8) | Format::Integer(8)), at))) => {
+                (format == Format::Float(8), Some(at))
+            }
+            _ => return None,
+        };
+        let is_narrow = match self.site.literal(at)? {
+            [_, _, _, _] => true,
+            // With the padding behind it, it would be a number far below `tiny(1d0)`.
+            bytes => is_float && bytes.get(4..8) == Some(&[0; 4]) && bytes[..4] != [0; 4],
+        };
+        let wanted = if is_float { float_name(8) } else { "an integer of 8 bytes".into() };
+        is_narrow.then(|| {
+            clash(
+                (format!("puts in {} the address of a constant of 4 bytes", self.name()), at),
+                (format!("takes it for {wanted}"), defined_at),
+                "a literal such as `1.0` or `1` has 4 bytes, and the call does not convert it; write `1.0d0` or `1_8`",
+            )
+        })
     }
 
     /// A number of the same width may be reinterpreted on purpose, and a wide integer read in part.

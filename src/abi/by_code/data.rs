@@ -54,8 +54,10 @@ fn past_the_end(pair: &Pair, access: &Access) -> Option<Clash> {
     }
     // A copy or a loop of unknown length has a step for each width, and only those that fit ever run.
     let is_scalar = || pair.sites.accesses.iter().all(|other| (other.offset, other.bytes) == (Some(0), access.bytes));
-    let is_wider_scalar =
-        access.bytes <= 8 && size.is_power_of_two() && start == 0 && (access.is_unavoidable || is_scalar());
+    // A short string that is declared as a pointer may have any size.
+    let is_wider_scalar = (access.bytes == 8 || (access.bytes < 8 && size.is_power_of_two()))
+        && start == 0
+        && (access.is_unavoidable || is_scalar());
     // An unrolled loop over an array without a bound has steps that never run, and a vector load may overhang.
     let is_sure_to_run = access.is_unavoidable && (start >= size || access.is_written);
     let defined = (format!("defines {size} {}", by_count(size as usize, "byte", "bytes")), None);

@@ -15,6 +15,7 @@ use super::model::View;
 use crate::binary::symbol::{Symbol, SymbolKind};
 use crate::machine_code::sites::{CallSite, Sites};
 use crate::machine_code::step::Register;
+use crate::machine_code::uses::Arguments;
 use crate::machine_code::{FileId, Gap, Maker, Program, Spot};
 use declared::Declared;
 
@@ -54,10 +55,11 @@ impl Pair<'_, '_> {
         }
         let declared = |side: Side| Declared::of(self.convention, self.program.machine, side.view?);
         let entry = self.program.entry(self.definer.file, self.symbol)?;
-        let call = Call { pair: self, entry, passed: declared(self.user), taken: declared(self.definer) };
+        let mut call = Call { pair: self, entry, passed: declared(self.user), taken: declared(self.definer) };
         // A mangled name holds the parameters, so only the result can differ.
         if !self.symbol.name.starts_with(b"_Z") {
             let arguments = self.program.arguments(entry)?;
+            call.forget_other_convention(&arguments);
             if let Some(clash) = self.sites.calls.iter().find_map(|site| arguments::compare(&call, &arguments, site)) {
                 return Ok(Some(clash));
             }
@@ -74,6 +76,19 @@ struct Call<'a, 'data> {
 }
 
 impl Call<'_, '_> {
+    /// Debug information does not show `ms_abi`. A side whose code has an argument where its own type has
+    /// none is judged by its code alone.
+    fn forget_other_convention(&mut self, arguments: &Arguments) {
+        let Pair { program, sites, .. } = self.pair;
+        let has_more = |declared: &Declared, is_argument: &dyn Fn(Register) -> bool| {
+            program.machine.arguments().any(|register| declared.lacks(register) && is_argument(register))
+        };
+        let is_used = |register| arguments.usage(register).is_some_and(|usage| usage.is_needed);
+        let is_passed = |register| arguments.touches(register) && sites.calls.iter().all(|it| it.is_filled(register));
+        self.passed.take_if(|passed| has_more(passed, &is_passed));
+        self.taken.take_if(|taken| has_more(taken, &is_used));
+    }
+
     fn name(&self, register: Register) -> String {
         (self.pair.program.machine.name)(register)
     }
