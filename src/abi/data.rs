@@ -1,9 +1,9 @@
 //! Compares two views of one variable or COMMON block.
 
 use super::Mismatch;
-use super::layout::{Comparer, describe_run, have_one_name};
+use super::layout::{Comparer, are_versions, describe_run, have_one_name};
 use super::leaves::{first_conflict, flatten};
-use super::model::{Type, View};
+use super::model::{DEEPEST, Facts, Type, View};
 use super::pointee::{self, Disagreement};
 use super::spell::{describe, describe_with_size};
 
@@ -106,4 +106,35 @@ pub fn overruns(ours: View, symbol_bytes: u64) -> Option<Mismatch> {
             "the rest is read from, or written over, whatever lies behind it",
         )
     })
+}
+
+/// Holds the derived types that a module's procedure or variable has against their namesakes in a file that uses it.
+pub fn stale_derived_type(comparer: &mut Comparer, user: &Facts, defined: View) -> Option<Mismatch> {
+    let types = match defined.signature() {
+        Some(signature) => signature.parameters.iter().map(|it| it.type_id).chain([signature.result]).collect(),
+        None => vec![defined.id],
+    };
+    types.into_iter().find_map(|id| {
+        let theirs = derived_type_in(defined.at(id))?;
+        let namesakes = user.derived_types.get(theirs.record_name())?.iter().map(|&id| user.view(id, defined.language));
+        // Another module may have a type of that name, so none of them must fit.
+        let versions =
+            namesakes.filter(|ours| ours.record().zip(theirs.record()).is_some_and(|(a, b)| are_versions(a, b)));
+        let mismatches: Option<Vec<_>> = versions.map(|ours| comparer.records(ours, theirs)).collect();
+        mismatches?.into_iter().next().map(Mismatch::doubtful)
+    })
+}
+
+/// Looks behind addresses, arrays and the container of a polymorphic value.
+fn derived_type_in(view: View<'_>) -> Option<View<'_>> {
+    let mut layers = std::iter::successors(Some(view), |view| match view.get() {
+        Type::Pointer { target: inner, .. }
+        | Type::ValueOrAddress(inner)
+        | Type::Array { element: inner, .. }
+        | Type::Descriptor { element: inner, .. } => Some(view.at(*inner)),
+        Type::Record(record) if record.name.starts_with("__class") => Some(view.at(record.members.first()?.type_id)),
+        _ => None,
+    })
+    .take(DEEPEST);
+    layers.find(|view| view.record().is_some_and(|record| !record.name.starts_with("__")))
 }

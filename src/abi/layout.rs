@@ -26,6 +26,7 @@ pub enum Hint {
     /// A member or a virtual function that one side lacks. The index is of the side that has it.
     Extra(usize),
     Packing,
+    Alignment,
     EnumSize,
     /// One of the standard library's types has another size.
     LibraryType,
@@ -49,10 +50,30 @@ pub fn have_one_name(ours: View, theirs: View) -> bool {
 
 /// A public stand-in for a private struct, such as `struct { long opaque[8]; }`.
 fn is_stand_in(view: View, record: &Record) -> bool {
-    const NAMES: [&str; 7] = ["dummy", "opaque", "unused", "reserved", "private", "storage", "pad"];
-    !record.members.is_empty()
-        && record.members.iter().all(|member| NAMES.iter().any(|name| member.name.to_ascii_lowercase().contains(name)))
-        && !view.is_fortran()
+    let is_cover = |member: &Member| is_spare(member) || is_named_like(member, &["opaque", "private", "storage"]);
+    !record.members.is_empty() && record.members.iter().all(is_cover) && !view.is_fortran()
+}
+
+fn is_spare(member: &Member) -> bool {
+    is_named_like(member, &["dummy", "unused", "reserved", "spare", "pad"])
+}
+
+fn is_named_like(member: &Member, words: &[&str]) -> bool {
+    words.iter().any(|word| member.name.to_ascii_lowercase().contains(word))
+}
+
+/// The members of one side, without spare room and without what has been put in the other side's.
+fn members_in_use<'a>(record: &'a Record, other: &Record, others_view: View) -> Vec<&'a Member> {
+    let is_in_spare_room = |member: &Member| {
+        other.members.iter().all(|twin| twin.name != member.name)
+            && other.members.iter().filter(|room| is_spare(room)).any(|room| {
+                let bits = room.bits.or(others_view.at(room.type_id).bytes().map(|bytes| bytes.saturating_mul(8)));
+                member.bit_offset.checked_sub(room.bit_offset).is_some_and(|inside| Some(inside) < bits)
+            })
+    };
+    // A library keeps its interface in that way only if the size stays.
+    let is_left_out = |member: &&Member| record.bytes == other.bytes && (is_spare(member) || is_in_spare_room(member));
+    record.members.iter().filter(|member| !is_left_out(member)).collect()
 }
 
 impl Comparer {
@@ -161,11 +182,21 @@ fn compare(ours: View, theirs: View, depth: usize) -> Option<Mismatch> {
         return by_size(if ours.is_fortran() { Hint::Other } else { Hint::LibraryType })
             .filter(|_| is_same && !records[0].name.starts_with("__class"));
     }
+    if ours.is_fortran() && have_one_name(ours, theirs) && are_versions(records[0], records[1]) {
+        return by_members(&sides, depth);
+    }
     if !have_one_name(ours, theirs) || ours.is_fortran() {
         let by_name = ours.record_name().eq_ignore_ascii_case(theirs.record_name()) && records[0].keyword != "common";
         return by_leaves(&sides).or_else(|| by_size(Hint::Other).filter(|_| by_name));
     }
     by_members(&sides, depth).or_else(|| by_virtuals(&sides)).or_else(|| by_size(Hint::Packing))
+}
+
+/// True if most members of a derived type have their names in the other too, as after an edit of its module.
+pub fn are_versions(one: &Record, other: &Record) -> bool {
+    let names: HashSet<_> = other.members.iter().map(|member| &member.name).collect();
+    let shared = one.members.iter().filter(|member| names.contains(&member.name)).count();
+    one.keyword != "common" && 2 * shared > one.members.len().min(other.members.len())
 }
 
 pub fn describe_run(run: &Run) -> String {
@@ -199,9 +230,11 @@ fn title(member: &Member) -> String {
 
 fn by_members(sides: &Sides, depth: usize) -> Option<Mismatch> {
     let (ours, theirs) = sides.views;
-    let [first, second] = sides.records.map(|record| &record.members);
+    let [our_record, their_record] = sides.records;
+    let (first, second) =
+        (&members_in_use(our_record, their_record, theirs), &members_in_use(their_record, our_record, ours));
     let find =
-        |members: &[Member], name: &str| members.iter().position(|member| member.name == name && !name.is_empty());
+        |members: &[&Member], name: &str| members.iter().position(|member| member.name == name && !name.is_empty());
     let agree = |one: &Member, other: &Member| {
         let (our_type, their_type) = (ours.at(one.type_id), theirs.at(other.type_id));
         let is_moved =
@@ -220,7 +253,7 @@ fn by_members(sides: &Sides, depth: usize) -> Option<Mismatch> {
     }
     let at = (0..first.len().max(second.len()))
         .find(|&at| first.get(at).zip(second.get(at)).is_none_or(|(one, other)| !agree(one, other)))?;
-    let (one, other) = (first.get(at), second.get(at));
+    let (one, other) = (first.get(at).copied(), second.get(at).copied());
     let extra = [(one, second), (other, first)].into_iter().position(|(member, others)| {
         member.is_some_and(|member| find(others, &member.name).is_none()) && first.len() != second.len()
     });
@@ -265,13 +298,16 @@ fn by_members(sides: &Sides, depth: usize) -> Option<Mismatch> {
     let is_enum = |view: View| matches!(view.get(), Type::Scalar { name, .. } if name.starts_with("enum ") || (name == "int" && view.bytes() < Some(4)));
     let hint = match () {
         _ if one.name != other.name => Hint::Other,
-        _ if our_type.bytes() == their_type.bytes() && one.bit_offset != other.bit_offset => Hint::Packing,
+        _ if our_type.bytes() == their_type.bytes() && one.bit_offset != other.bit_offset => {
+            // No plain member is aligned to more than 16 bytes.
+            if (one.bit_offset | other.bit_offset) % 128 == 0 { Hint::Alignment } else { Hint::Packing }
+        }
         _ if is_enum(our_element) || is_enum(their_element) => Hint::EnumSize,
         _ if is_library_type => Hint::LibraryType,
         _ => Hint::Other,
     };
     let phrase = |member: &Member, view: View| match hint {
-        Hint::Packing => format!("has {} {}", title(member), position(member)),
+        Hint::Packing | Hint::Alignment => format!("has {} {}", title(member), position(member)),
         _ => format!("has {} {}, as {}", title(member), position(member), spell::describe_with_size(view)),
     };
     Some(sides.differ([phrase(one, our_type), phrase(other, their_type)], focus, hint, MISREAD))

@@ -140,6 +140,8 @@ pub struct Facts {
     /// A linked file can declare one symbol in many of its sources, and a Fortran file calls it in many ways.
     pub declarations: HashMap<Vec<u8>, Vec<Interface>>,
     pub definitions: HashMap<Vec<u8>, Interface>,
+    /// The derived types of a Fortran file by name, which is all that its debug information tells of its calls.
+    pub derived_types: HashMap<String, Vec<TypeId>>,
     /// Why declarations, or everything, may be lacking.
     pub gap: Option<&'static str>,
 }
@@ -154,6 +156,7 @@ impl Facts {
             pointer_bytes,
             declarations: HashMap::default(),
             definitions: HashMap::default(),
+            derived_types: HashMap::default(),
             gap: None,
         }
     }

@@ -11,7 +11,7 @@ use super::evidence::{Holder, in_source};
 use crate::abi::call::{Call, Convention};
 use crate::abi::layout::Comparer;
 use crate::abi::model::{Facts, Interface, Place, Type, View};
-use crate::abi::{Mismatch, data, spell};
+use crate::abi::{Mismatch, MismatchKind, data, spell};
 use crate::binary::symbol::{Place as SymbolPlace, SymbolKind};
 use crate::link::unit::UnitId;
 use crate::report::{Evidence, Tally};
@@ -22,6 +22,8 @@ pub struct Sides<'data> {
     pub bindings: Vec<Binding<'data>>,
     pub facts: HashMap<UnitId, Facts>,
     pub convention: Option<Convention>,
+    /// The units under a sanitizer. Clang counts its guard bytes in a variable's size.
+    padded: HashSet<UnitId>,
 }
 
 /// One side's account of a symbol.
@@ -54,7 +56,14 @@ impl Conflict<'_, '_> {
 impl<'data> Sides<'data> {
     pub fn read(case: &Case<'_, '_, 'data>) -> Self {
         let bindings = bindings::list(case);
+        let merged = bindings.iter().filter(|it| [it.used.place, it.defined.place].contains(&SymbolPlace::Common));
+        let mut padded: HashSet<_> = merged.flat_map(|binding| [binding.user, binding.definer]).collect();
+        padded.retain(|&unit| {
+            let symbols = case.attempt.link()[unit].body.symbols();
+            symbols.iter().any(|it| it.name.starts_with(b"__asan_register_") || it.name == b"__hwasan_init")
+        });
         Self {
+            padded,
             facts: bindings::gather(case, &bindings),
             bindings,
             convention: case.attempt.inputs.target.and_then(Convention::of),
@@ -93,7 +102,8 @@ impl<'data> Sides<'data> {
             (Some(_), Some(_)) => {
                 let is_mangled = symbol.starts_with(b"_Z");
                 Call {
-                    convention: self.convention?,
+                    // Layouts are the same matter under any convention.
+                    convention: self.convention.unwrap_or(Convention::X86_64),
                     comparer,
                     caller: used.view,
                     definition: defined.view,
@@ -101,11 +111,19 @@ impl<'data> Sides<'data> {
                     is_callback: false,
                 }
                 .compare()
+                .filter(|mismatch| self.convention.is_some() || matches!(mismatch.kind, MismatchKind::Layout(_)))
             }
             // Blank COMMON is everybody's scratch space.
             (None, None) if symbol != b"__BLNK__" => data::compare(comparer, used.view, defined.view),
             _ => None,
         }
+    }
+
+    fn by_derived_types(&self, comparer: &mut Comparer, binding: &Binding, defined: Account) -> Option<Mismatch> {
+        let is_of_module = binding.relation == Relation::Reference
+            && defined.view.is_fortran()
+            && binding.used.name.starts_with(b"__");
+        data::stale_derived_type(comparer, self.facts.get(&binding.user).filter(|_| is_of_module)?, defined.view)
     }
 
     pub fn conflicts(&self) -> Vec<Conflict<'_, 'data>> {
@@ -119,7 +137,9 @@ impl<'data> Sides<'data> {
                         .and_then(|defined| self.compare_accounts(comparer, binding.defined.name, used, defined));
                     Some((Some(used), mismatch.or_else(|| by_declaration(binding, used))?))
                 });
-                let (used, mismatch) = by_types.or_else(|| Some((accounts.first().copied(), by_symbols(binding)?)))?;
+                let (used, mismatch) = by_types
+                    .or_else(|| Some((None, self.by_derived_types(comparer, binding, defined?)?)))
+                    .or_else(|| Some((accounts.first().copied(), by_symbols(binding, &self.padded)?)))?;
                 Some(Conflict { binding: *binding, used, defined, mismatch })
             };
             bindings.iter().filter_map(conflict).collect::<Vec<_>>()
@@ -205,9 +225,10 @@ fn by_declaration(binding: &Binding, used: Account) -> Option<Mismatch> {
 }
 
 /// What the two symbol tables alone disagree on.
-fn by_symbols(binding: &Binding) -> Option<Mismatch> {
+fn by_symbols(binding: &Binding, padded: &HashSet<UnitId>) -> Option<Mismatch> {
     use SymbolKind::*;
     let Binding { used, defined, .. } = binding;
+    let (larger, its_unit) = if used.size > defined.size { (used, binding.user) } else { (defined, binding.definer) };
     let noun = |kind| match kind {
         ThreadLocal => "a thread-local variable",
         Function => "a function",
@@ -231,6 +252,7 @@ fn by_symbols(binding: &Binding) -> Option<Mismatch> {
             && used.is_defined()
             && used.size != defined.size
             && used.size.min(defined.size) > 0
+            && (larger.place == SymbolPlace::Common || !padded.contains(&its_unit))
             && used.name != b"__BLNK__" =>
         {
             let harm = "the sides disagree on what the block holds, so members after the difference do not line up";

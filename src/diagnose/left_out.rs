@@ -78,21 +78,24 @@ pub fn force_in<'data>(case: &Case<'_, '_, 'data>, member: &Holder<'data>) -> (S
             Some(command),
         ))
     });
-    by_symbol.unwrap_or_else(|| {
-        let whole = member.origin.and_then(|id| {
-            case.amending(|command| {
-                let Some(at) = command.position(id) else { return };
-                let switches = Switches { whole_archive: true, ..command.switches_at(at) };
-                let arg = command.args.remove(at);
-                command.insert_inputs(at, vec![arg], switches);
-            })
-        });
-        (
-            format!(
-                "link the object itself, or put {} between `-Wl,--whole-archive` and `-Wl,--no-whole-archive`",
-                case.short(&member.path)
-            ),
-            whole,
-        )
-    })
+    by_symbol.unwrap_or_else(|| force_whole(case, member))
+}
+
+/// The same for every member of its archive.
+pub fn force_whole<'data>(case: &Case<'_, '_, 'data>, member: &Holder<'data>) -> (String, Option<Command>) {
+    let whole = member.origin.and_then(|id| {
+        case.amending(|command| {
+            let Some(at) = command.position(id) else { return };
+            let switches = Switches { whole_archive: true, ..command.switches_at(at) };
+            let arg = command.args.remove(at);
+            command.insert_inputs(at, vec![arg], switches);
+        })
+    });
+    (
+        format!(
+            "link the object itself, or put {} between `-Wl,--whole-archive` and `-Wl,--no-whole-archive`",
+            case.short(&member.path)
+        ),
+        whole,
+    )
 }

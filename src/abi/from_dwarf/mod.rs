@@ -41,7 +41,7 @@ pub fn read<'a>(
         let Some(language) = language_of(&root).filter(is_scanned) else { continue };
         let producer: Arc<str> = root.text(gimli::DW_AT_producer).unwrap_or_default().into();
         let is_flang = language == Language::Fortran && !producer.starts_with("GNU");
-        let Some(scanned) = sought.scan(&root).filter(|_| !is_flang) else {
+        let Some(scanned) = sought.scan(&root, language).filter(|_| !is_flang) else {
             builder.facts.gap = Some(if is_flang {
                 "this Fortran compiler's debug information does not describe arguments"
             } else {
@@ -64,6 +64,10 @@ pub fn read<'a>(
                 .facts
                 .gap
                 .get_or_insert("Clang describes called functions only from -O1 on, and never extern variables");
+        }
+        for die in scanned.structs.into_iter().filter_map(|id| units.die(id)) {
+            let type_id = builder.number(die.id);
+            builder.facts.derived_types.entry(die.name()).or_default().push(type_id);
         }
         for found in scanned.found {
             let Some(die) = units.die(found.die()) else { continue };

@@ -7,6 +7,7 @@ use super::Questions;
 use super::units::{Die, DieId};
 use crate::binary::dwarf::{Layout, Reader};
 use crate::binary::symbol::{Symbol, SymbolKind};
+use crate::toolchain::driver::Language;
 
 #[derive(Clone, Copy)]
 pub enum Found<'questions> {
@@ -25,6 +26,8 @@ impl Found<'_> {
 pub struct Scanned<'questions> {
     pub found: Vec<Found<'questions>>,
     pub has_types: bool,
+    /// Listed only for Fortran.
+    pub structs: Vec<DieId>,
 }
 
 #[derive(Default)]
@@ -62,7 +65,7 @@ impl<'questions> Sought<'questions> {
     }
 
     /// `None` if the unit cannot be read to its end.
-    pub fn scan(&self, root: &Die) -> Option<Scanned<'questions>> {
+    pub fn scan(&self, root: &Die, language: Language) -> Option<Scanned<'questions>> {
         let unit = root.unit;
         let mut scanned = Scanned::default();
         let mut entries = unit.entries_raw(None).ok()?;
@@ -78,6 +81,9 @@ impl<'questions> Sought<'questions> {
                     | gimli::DW_TAG_structure_type
                     | gimli::DW_TAG_class_type
             );
+            if tag == gimli::DW_TAG_structure_type && language == Language::Fortran {
+                scanned.structs.push(die);
+            }
             let is_candidate =
                 matches!(tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_variable | gimli::DW_TAG_common_block);
             let Some(plan) = is_candidate.then(|| self.plan(abbreviation)).flatten() else {

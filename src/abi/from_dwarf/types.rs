@@ -51,7 +51,7 @@ impl<'units, 'a> Builder<'units, 'a> {
         self.type_of(std::slice::from_ref(die))
     }
 
-    fn number(&mut self, die: DieId) -> TypeId {
+    pub fn number(&mut self, die: DieId) -> TypeId {
         *self.numbered.entry(die).or_insert_with(|| {
             let id = self.facts.add(Type::Unknown);
             self.waiting.push((die, id));
@@ -238,6 +238,8 @@ fn add_method(record: &mut Record, method: &Die) {
         method.entry.attr(gimli::DW_AT_vtable_elem_location).and_then(|value| value.exprloc_value())
         && let [Operation::UnsignedConstant { value }] = method.operations(expression)[..]
     {
+        // GCC and Clang spell the type of a conversion differently.
+        let name = if name.starts_with("operator ") { "operator".into() } else { name };
         record.virtuals.push((value, name, method.number(gimli::DW_AT_decl_line)));
     }
 }

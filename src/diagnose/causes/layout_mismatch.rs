@@ -95,6 +95,9 @@ fn likely_cause(conflict: &Conflict, difference: &LayoutDifference, names: &[Str
             );
         }
     }
+    if conflict.used.is_none() && conflict.defined.is_some_and(|defined| defined.view.is_fortran()) {
+        return format!("{} was compiled against another `.mod` file; compile it again, after the module", names[0]);
+    }
     let mut places = difference.places.iter().flatten();
     if let Some(condition) = places.find_map(|place| enclosing_condition(&place.path, place.line)) {
         return format!("this part stands under `{condition}`; compile both files with the same macros");
@@ -103,6 +106,7 @@ fn likely_cause(conflict: &Conflict, difference: &LayoutDifference, names: &[Str
         matches!(&difference.places, [Some(one), Some(other)] if one.path.file_name() == other.path.file_name());
     match difference.hint {
         Hint::Packing if is_one_file => "one side packs it: look for a `#pragma pack` that an earlier header leaves on, or for `-fpack-struct`".into(),
+        Hint::Alignment => "a member has two alignments: look for `-mavx` or `-march` on one side, or a macro in an `alignas`".into(),
         Hint::EnumSize if is_one_file => "an enum has two sizes: look for `-fshort-enums` on one side".into(),
         Hint::LibraryType => "a type of the standard library has two sizes: look for `-D_GLIBCXX_DEBUG`, `-D_GLIBCXX_USE_CXX11_ABI` or `-stdlib` on one side".into(),
         Hint::Extra(side) if is_one_file => format!("only {} has that part, so one side was built from an older header; rebuild both", names[side]),

@@ -4,12 +4,15 @@ use foldhash::HashSet;
 
 use crate::abi::layout::Comparer;
 use crate::abi::model::Place;
+use crate::binary::Contents;
 use crate::binary::symbol::{Binding as SymbolBinding, Place as SymbolPlace, Symbol, SymbolKind};
 use crate::diagnose::bindings::{self, Binding, Relation};
 use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Account, Conflict, Sides};
 use crate::diagnose::evidence::{grouped, quoted, quoted_names};
 use crate::diagnose::left_out;
+use crate::diagnose::repair::is_c_library;
+use crate::link::inputs::Input;
 use crate::link::resolve::Resolution;
 use crate::link::table::Key;
 use crate::link::unit::{Unit, UnitId};
@@ -54,6 +57,7 @@ pub fn explain<'a, 'facts, 'data>(
         };
         match group.iter().copied().find(is_takeover) {
             Some(conflict) => report_takeover(case, conflict),
+            None if report_system_name(case, group[0]) => {}
             None if report_earlier_library(case, sides, group[0]) => {}
             None => others.extend(group),
         }
@@ -94,6 +98,39 @@ fn report_takeover(case: &mut Case, conflict: &Conflict) {
     .note(rule)
     .help("rename one of them, or make it `static`; if it is meant as an override, give it the same type");
     case.inquiry.warn(finding, None);
+}
+
+/// The declaration is from an installed header, so it is right, and the user's definition only shares its name.
+fn report_system_name(case: &mut Case, conflict: &Conflict) -> bool {
+    let Binding { user, definer, defined, relation, .. } = conflict.binding;
+    let is_installed = |account: Option<Account>| Some(!is_users_own(&account?.interface.place.as_ref()?.path));
+    let (attempt, winner) = (case.attempt.clone(), case.holder(definer));
+    let has_it = |input: &&Input| {
+        is_c_library(&input.path)
+            && match input.contents {
+                Contents::Shared(library) => library.exports().any(|symbol| symbol.name == defined.name),
+                Contents::Archive(archive) => archive.index.iter().flatten().any(|entry| entry.symbol == defined.name),
+                _ => false,
+            }
+    };
+    if relation != Relation::Reference || is_installed(conflict.used) != Some(true) || !winner.is_users_own() {
+        return false;
+    }
+    let Some(library) = attempt.inputs.list.iter().find(has_it) else { return false };
+    let (name, library) = (quoted(defined.name), case.short(&library.path));
+    let wins = format!("wins, and {}", conflict.mismatch.defined_as);
+    let finding =
+        Finding::error(&CAUSE, format!("{name} of {} takes the place of the one in {library}", case.name(&winner)))
+            .certain_if(conflict.mismatch.is_certain)
+            .symbols([defined.name])
+            .evidence([
+                case.side_evidence(definer, defined.name, conflict.defined, &wins),
+                case.side_evidence(user, defined.name, conflict.used, &conflict.mismatch.used_as),
+            ])
+            .note("a definition in the program serves every use of that name, and the library's is not looked at")
+            .help("rename it, or make it `static`; if it is meant as an override, give it the same type");
+    case.inquiry.warn(finding, None);
+    true
 }
 
 /// A later library may have the definition that fits the declaration.
