@@ -160,6 +160,7 @@ fn explain_symbols(case: &mut Case) {
         signature_differs::explain(case, &pairs);
         missing_definition::check(case);
     }
+    fortran_name::check_names_without_symbols(case);
     bad_input::check_foreign_members(case);
     undefined::check(case);
 }

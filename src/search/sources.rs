@@ -88,6 +88,20 @@ pub fn enclosing_condition(path: &Path, line: u64) -> Option<String> {
     open.into_iter().flatten().last()
 }
 
+/// The Fortran module that a mention stands in.
+pub fn enclosing_module(mention: &Mention) -> Option<String> {
+    let text = store::map(&mention.path).ok()?.to_ascii_lowercase();
+    let mut module = None;
+    for line in text.lines().take(usize::try_from(mention.line).ok()?) {
+        match line.split_str("!").next()?.fields().collect::<Vec<_>>()[..] {
+            [b"module", name] => module = Some(name),
+            [b"end", b"module", ..] | [b"endmodule" | b"program", ..] => module = None,
+            _ => {}
+        }
+    }
+    Some(module?.to_str_lossy().into())
+}
+
 pub fn read_line(path: &Path, line: u64) -> Option<String> {
     let text = store::map(path).ok()?;
     Some(text.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?)?.to_str_lossy().into_owned())

@@ -5,11 +5,11 @@ use bstr::{BString, ByteSlice};
 use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::repair::unknown_option;
 use crate::report::{Cause, Finding};
-use crate::search::library_name;
+use crate::search::{is_same_file, library_name};
 use crate::toolchain::command::{Arg, Command, Role};
 use crate::toolchain::linker_options::LinkerOption;
 use crate::toolchain::messages::Complaint;
-use crate::toolchain::{as_path, as_word, driver, joined};
+use crate::toolchain::{as_path, as_word, driver, joined, shell};
 
 pub const CAUSE: Cause = Cause {
     name: "bad-command",
@@ -35,12 +35,14 @@ struct Slip {
 }
 
 pub fn check(inquiry: &mut Inquiry) {
+    check_parted_values(inquiry);
     let mut at = 0;
     while let Some(arg) = inquiry.command.args.get(at).cloned() {
         at += 1;
         let slip = swallowed_word(inquiry, &arg)
             .or_else(|| garbled_word(&arg))
-            .or_else(|| folder_as_input(&inquiry.command, at - 1));
+            .or_else(|| folder_as_input(&inquiry.command, at - 1))
+            .or_else(|| unwritable_output(inquiry, &arg));
         let Some(Slip { message, label, help, replacement }) = slip else { continue };
         let finding = Finding::error(&CAUSE, message).evidence([inquiry.at_argument(arg.id, label)]).help(help);
         let repaired = replacement.map(|words| {
@@ -186,6 +188,50 @@ fn folder_as_input(command: &Command, at: usize) -> Option<Slip> {
         help,
         replacement: Some(replacement),
     })
+}
+
+fn unwritable_output(inquiry: &Inquiry, arg: &Arg) -> Option<Slip> {
+    let command = &inquiry.command;
+    let Some(LinkerOption::Output(name)) = arg.option() else { return None };
+    let (path, slip) = (as_path(name), |message, label, help| Some(Slip { message, label, help, replacement: None }));
+    let folder = path.parent().filter(|folder| *folder != Path::new("") && !folder.exists());
+    let is_output = |input: &Arg| match &input.role {
+        Role::Linker(LinkerOption::File(file)) | Role::Source { path: file, .. } => is_same_file(as_path(file), path),
+        _ => false,
+    };
+    if name != command.output() || !inquiry.messages.mention(&name.to_str_lossy()) {
+        None
+    } else if let Some(folder) = folder {
+        let help = format!("the linker makes no folders; run `mkdir -p {}`", shell::quote(&as_word(folder)));
+        slip(format!("the folder of the output {name} does not exist"), "cannot be written", help)
+    } else if path.is_dir() {
+        slip(format!("the output {name} is a folder"), "cannot be written", "give the output another name".into())
+    } else if command.args.iter().any(is_output) {
+        let help = "take it out of the inputs, or give the output another name".into();
+        slip(format!("{name} is both an input and the output"), "would overwrite an input", help)
+    } else {
+        None
+    }
+}
+
+/// In `-Wl,-soname libx.so.1` the driver takes the value for an input, which need not exist or may be the output.
+fn check_parted_values(inquiry: &mut Inquiry) {
+    if inquiry.messages.linker_ran {
+        return;
+    }
+    for arg in inquiry.command.args.clone() {
+        let ([option, value], [_, typed]) = (&arg.bare[..], &arg.words[..]) else { continue };
+        if !arg.words[0].starts_with(b"-Wl,") || typed != value || !inquiry.messages.mention(&value.to_str_lossy()) {
+            continue;
+        }
+        let whole = joined(&[b"-Wl,", option, b",", value]);
+        let finding = Finding::error(&CAUSE, format!("a space parts `{option}` from its value `{value}`"))
+            .evidence([inquiry.at_argument(arg.id, "the driver takes the value for an input file")])
+            .help(format!("write `{}`", shell::quote(&whole)));
+        let mut command = inquiry.command.clone();
+        command.replace(arg.id, &[whole]);
+        inquiry.report_with(finding, Some(command));
+    }
 }
 
 fn check_brackets(inquiry: &mut Inquiry) {

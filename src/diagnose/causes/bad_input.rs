@@ -7,7 +7,7 @@ use crate::binary::object_file::Lto;
 use crate::binary::{Contents, Unreadable};
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::Case;
-use crate::diagnose::evidence::{grouped, need_names};
+use crate::diagnose::evidence::{grouped, in_source, need_names};
 use crate::diagnose::inquiry::Inquiry;
 use crate::diagnose::lookalike::{Pair, needs_of, root_causes};
 use crate::diagnose::repair::{flags, placement};
@@ -16,9 +16,11 @@ use crate::report::{Cause, Evidence, Finding};
 use crate::search::build_folder::is_users_own;
 use crate::search::library_name;
 use crate::text::{by_count, listed};
+use crate::toolchain::command::Arg;
 use crate::toolchain::driver::{self, Language};
 use crate::toolchain::linker::Flavor;
 use crate::toolchain::linker_options::LinkerOption;
+use crate::toolchain::messages::Complaint;
 use crate::toolchain::{as_path, as_word, shell};
 
 pub const CAUSE: Cause = Cause {
@@ -72,17 +74,29 @@ pub fn check_module_files(inquiry: &mut Inquiry) {
 }
 
 pub fn check(case: &mut Case) {
+    if check_foreign_archives(case) {
+        return;
+    }
     check_machines(case);
     check_lto(case);
     check_merged_archives(case);
+    check_script_syntax(case);
     let attempt = case.attempt.clone();
     for problems in grouped(attempt.problems(), |problem| problem.path.clone()) {
         let problem = problems[0];
         let file = case.short(&problem.path);
         let place = problem.member.as_ref().map_or(file.clone(), |member| format!("{file}({member})"));
         let remake = remake_advice(case, &problem.path);
+        if let Some((finding, repaired)) = libtool_library(case, problem) {
+            case.report(finding, Some(repaired));
+            continue;
+        }
         let what = &problem.fault;
         let help = match what {
+            Fault::NoIndex if is_stripped(case, &problem.path) => {
+                "`strip` has taken its members' symbols too; build it again, and use only `strip -g` on an archive"
+                    .into()
+            }
             Fault::Empty | Fault::Unreadable(Unreadable::Damaged(_) | Unreadable::Io(_)) => remake,
             Fault::NoIndex => format!("run `ranlib {}`", shell::quote(&as_word(&problem.path))),
             Fault::EndlessScript => "correct the script".into(),
@@ -118,6 +132,73 @@ pub fn check(case: &mut Case) {
             case.report(Finding::error(&CAUSE, format!("{place} {what}")).evidence([evidence]).help(help), repaired);
         }
     }
+}
+
+fn is_stripped(case: &Case, path: &Path) -> bool {
+    let files = case.inquiry.bench.files;
+    let Ok(Contents::Archive(archive)) = files.open(path) else { return false };
+    let has_no_symbols = |offset| files.member(path, archive, offset).is_ok_and(|it| it.offered().next().is_none());
+    archive.members().is_ok_and(|members| members.into_iter().all(has_no_symbols))
+}
+
+/// The library itself lies beside its `.la` file once it is installed, and in `.libs` until then.
+fn libtool_library<'data>(case: &Case<'_, '_, 'data>, problem: &Problem) -> Option<(Finding, Attempt<'data>)> {
+    let id = problem.request.origin.filter(|_| problem.path.extension().is_some_and(|ending| ending == "la"))?;
+    let places = [problem.path.with_file_name(".libs").join(problem.path.file_name()?), problem.path.clone()];
+    let mut files = places.iter().flat_map(|place| ["a", "so"].map(|ending| place.with_extension(ending)));
+    let word = placement::path_word(&files.find(|file| file.is_file())?);
+    let finding = Finding::error(&CAUSE, format!("{} {}", case.short(&problem.path), problem.fault))
+        .evidence([case.inquiry.at_argument(id, "cannot be linked")])
+        .help(format!("link through `libtool --mode=link`, or write `{}` in its place", shell::quote(&word)));
+    Some((finding, case.trying(|command| command.replace(id, &[&word]))?))
+}
+
+/// A version script or a list of symbols, which the replay has no need to read.
+fn check_script_syntax(case: &mut Case) {
+    let script_of = |arg: &Arg| {
+        let words = bstr::join("=", &arg.bare);
+        let (_, file) = ["-version-script=", "-dynamic-list="].iter().find_map(|it| words.split_once_str(it))?;
+        Some(file.to_str_lossy().into_owned())
+    };
+    let found = case.attempt.command.args.iter().filter_map(script_of).find_map(|file| {
+        let mut complaints = case.inquiry.messages.of_kind(Complaint::Other);
+        let said = complaints.find(|said| ["syntax error", "expected", "EOF"].iter().any(|it| said.contains(it)))?;
+        let line = said.split_once(&format!("{file}:"))?.1.split(':').next()?.parse().ok().filter(|&line| line > 0);
+        let evidence = Evidence::new(&file, "the linker stops here; the fault may be just before");
+        let finding = Finding::error(&CAUSE, format!("the linker cannot read the script {file}"))
+            .evidence(line.map(|line| in_source(evidence, Path::new(&file), line, String::new())))
+            .quoting([said])
+            .help("correct it; each name, and each closing brace, needs a `;` after it");
+        Some(finding)
+    });
+    if let Some(finding) = found {
+        case.report(finding, None);
+    }
+}
+
+/// A library for macOS or Windows is an `ar` archive too. Linkers refuse it, or skip its members.
+fn check_foreign_archives(case: &mut Case) -> bool {
+    let attempt = case.attempt.clone();
+    for input in attempt.inputs.list.iter().filter(|input| is_users_own(&input.path)) {
+        let Contents::Archive(archive) = input.contents else { continue };
+        let name = input.path.file_name().unwrap_or_default().to_string_lossy();
+        if archive.target().is_some() || !case.inquiry.messages.mention(&name) {
+            continue;
+        }
+        let foreign = archive.members().unwrap_or_default().into_iter().find_map(|offset| {
+            match case.inquiry.bench.files.member(&input.path, archive, offset) {
+                Err(why @ Unreadable::Foreign(_)) => Some((archive.member_name(offset).as_bstr(), why)),
+                _ => None,
+            }
+        });
+        let Some((member, why)) = foreign else { continue };
+        let finding = Finding::error(&CAUSE, format!("{}({member}) {why}", case.short(&input.path)))
+            .evidence(input.request.origin.map(|id| case.inquiry.at_argument(id, "cannot be linked")))
+            .help("build or fetch the library for this system");
+        case.report(finding, None);
+        return true;
+    }
+    false
 }
 
 /// lld refuses a thin archive that points into other archives, and mold skips those members in silence.

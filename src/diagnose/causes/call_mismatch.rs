@@ -5,6 +5,7 @@ use crate::diagnose::bindings::Relation;
 use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Conflict, Sides, right_declaration};
 use crate::diagnose::evidence::{grouped, quoted, quoted_names};
+use crate::diagnose::lookalike::Meaning;
 use crate::diagnose::repair::ranking::{has_wide_integers, is_numerical};
 use crate::report::{Cause, Finding};
 use crate::search::library_name;
@@ -72,6 +73,11 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
                     .then(|| "the caller has no prototype for it, and C then assumes a result of type `int`".into()),
             )
             .note(first.mismatch.harm.clone());
+        if used.view.is_fortran() && matches!(Meaning::of(symbol), Meaning::InModule { .. }) {
+            let help = "the caller was compiled against another `.mod` file; build the module and then its users again, with the same flags";
+            case.inquiry.warn(finding.help(help), None);
+            continue;
+        }
         let finding = match used.view.is_fortran() {
             true => finding.help("give the caller this interface, and the compiler will check each call:"),
             false if has_own_descriptor => finding.help("give the procedure `bind(c)` and pass a `CFI_cdesc_t`, or make the dummy `x(n)` or `x(*)`. With `bind(c)`:"),

@@ -49,6 +49,8 @@ pub fn check_thread_locals(case: &mut Case) {
             let kind = |kind| if kind == SymbolKind::ThreadLocal { "thread-local" } else { "a plain variable" };
             let help = if used.name == b"errno" {
                 "include <errno.h> in place of declaring it"
+            } else if user.language() == Some(Language::Fortran) {
+                "give it `!$omp threadprivate` in every unit, and compile them all with `-fopenmp`"
             } else {
                 "give every declaration the same `_Thread_local`, best from one header"
             };

@@ -141,6 +141,11 @@ fn judge<'data>(case: &Case<'_, '_, 'data>, group: &[&Duplicate<'data>]) -> (Fin
     let is_whole =
         |unit: UnitId| case.attempt.link()[unit].member.is_some() && case.attempt.link()[unit].pulled_for.is_none();
 
+    if first.origin.is_none() && group.iter().any(|duplicate| duplicate.first.1.name == b"_start") {
+        let repaired = case.trying(|command| flags::swap(command, &[], &["-nostartfiles"])).filter(clears);
+        let help = "a program with its own `_start` is linked with `-nostartfiles`";
+        return (finding.evidence(evidence).help(help), repaired);
+    }
     if let Some(unit) = [sample.second.0, sample.first.0].into_iter().find(|&unit| is_whole(unit)) {
         let holder = case.holder(unit);
         let is_repeat = first.path == second.path && first.origin != second.origin;
@@ -285,7 +290,15 @@ fn in_source<'data>(
         }
         SymbolKind::Function if is_in_header => {
             let keyword = if is_c { "static inline" } else { "inline" };
+            let is_specifier = |word: &&str| ["extern", "inline"].contains(&word.trim_matches('_'));
+            let is_inline = heading.as_ref().is_some_and(|heading| heading.contains("inline"));
+            let heading =
+                heading.map(|heading| heading.split(' ').skip_while(is_specifier).collect::<Vec<_>>().join(" "));
             finding
+                .notes((is_inline && is_c).then(|| {
+                    "since C99 `extern inline` emits a definition, and under `-fgnu89-inline` plain `inline` does"
+                        .into()
+                }))
                 .help(format!(
                     "move the body to one source file, or make it `{keyword}`{}",
                     if heading.is_some() { ":" } else { "" }

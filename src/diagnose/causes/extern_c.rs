@@ -1,3 +1,4 @@
+use crate::binary::symbol::SymbolKind;
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{quoted, tidy_types};
 use crate::diagnose::lookalike::{Meaning, Pair, needs_of, root_causes};
@@ -57,7 +58,12 @@ fn classify(pair: &Pair) -> Option<Mangled> {
             // An installed library has thousands of short names, which a C++ function may share by chance.
             let is_plausible =
                 pair.holder.is_users_own() || (entity.scope.is_empty() && !is_c_library(&pair.holder.path));
-            (is_free_function(entity)
+            // A C header that is included inside a namespace gives its variables C++ names too.
+            let is_c_variable = entity.parameters.is_none()
+                && entity.special.is_none()
+                && pair.symbol.kind == SymbolKind::Data
+                && pair.holder.language() == Some(Language::C);
+            ((is_free_function(entity) || is_c_variable)
                 && has_c_parameters(entity)
                 && entity.name == *name
                 && is_plausible
@@ -110,7 +116,10 @@ pub fn explain<'data>(case: &mut Case<'_, '_, 'data>, pairs: &[Pair<'data>]) {
             Some(holder) => finding.help(format!("{} is C, but was compiled as C++; compile it with a C compiler or `-x c`, or give the function C linkage:", case.name(holder))),
             None => finding.help(format!("give it C linkage {place}:")),
         };
-        let finding = finding.code(entity.map(|entity| format!("extern \"C\" {};", declaration(case, entity))));
+        let finding = finding.code(entity.map(|entity| match entity.parameters {
+            Some(_) => format!("extern \"C\" {};", declaration(case, entity)),
+            None => format!("extern \"C\" /* its type */ {name};"),
+        }));
         case.explain(&needs, finding, repaired);
     }
 }

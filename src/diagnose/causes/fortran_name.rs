@@ -1,11 +1,13 @@
 use super::extern_c::{self, has_c_parameters, is_free_function};
+use crate::binary::symbol::SymbolKind;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::{Case, Need};
-use crate::diagnose::evidence::quoted;
+use crate::diagnose::evidence::{from_mention, quoted};
 use crate::diagnose::lookalike::{Meaning, Pair, needs_of, root_causes};
 use crate::diagnose::repair::{flags, runtimes};
 use crate::names::fortran::external_stem;
 use crate::report::{Cause, Finding};
+use crate::search::sources::enclosing_module;
 use crate::toolchain::driver::Language;
 
 pub const CAUSE: Cause = Cause {
@@ -31,6 +33,8 @@ enum Slip {
     /// The caller was compiled against a module file that no longer tells the truth.
     StaleModule,
     MissingUse,
+    /// The module's own code declares it `external`.
+    DeclaredExternal,
     /// C spells out one compiler's name for what another has compiled.
     OtherSchemeInC,
     ModuleFromC,
@@ -51,10 +55,11 @@ fn external_name(meaning: &Meaning) -> Option<&str> {
 }
 
 fn classify(pair: &Pair) -> Option<Slip> {
-    if !pair.symbol.is_offered()
-        || pair.symbol.name == pair.need.name()
-        || pair.need.user().is_some_and(|user| user.is(&pair.holder))
-    {
+    let is_own_file = pair.need.user().is_some_and(|user| user.is(&pair.holder));
+    if let (true, Meaning::Plain(_), Meaning::InModule { .. }) = (is_own_file, &*pair.wanted, &pair.given) {
+        return (pair.symbol.kind == SymbolKind::Function).then_some(Slip::DeclaredExternal);
+    }
+    if !pair.symbol.is_offered() || pair.symbol.name == pair.need.name() || is_own_file {
         return None;
     }
     let is_fortran_caller = pair.user_language() == Some(Language::Fortran);
@@ -115,6 +120,42 @@ pub fn explain<'data>(case: &mut Case<'_, '_, 'data>, pairs: &[Pair<'data>]) {
     }
 }
 
+/// The beginnings of the procedures' names in the modules that come with every compiler.
+const INTRINSIC_MODULES: [(&str, &str); 3] = [
+    ("iso_c_binding", "c_loc_ c_funloc_ c_f_pointer_ c_f_procpointer_ c_associated_ c_sizeof_"),
+    ("iso_fortran_env", "compiler_version_ compiler_options_"),
+    ("ieee_arithmetic", "ieee_is_ ieee_value_ ieee_support_ ieee_get_ ieee_set_ ieee_class_"),
+];
+
+/// A generic name has no symbol, and nor has a procedure of an intrinsic module.
+pub fn check_names_without_symbols(case: &mut Case) {
+    let mut needs = case.open_needs();
+    needs.retain(|need| {
+        need.name().ends_with(b"_")
+            && need.user().is_some_and(|user| user.is_users_own() && user.language() == Some(Language::Fortran))
+    });
+    if needs.is_empty() {
+        return;
+    }
+    let mentions = case.mentions(needs.iter().map(|need| external_stem(&need.display())));
+    for need in &needs {
+        let (symbol, name) = (need.display(), external_stem(&need.display()));
+        let generic = mentions.iter().find(|mention| mention.name == name && mention.lead.trim() == "interface");
+        let intrinsic = INTRINSIC_MODULES.iter().find(|(_, names)| names.split(' ').any(|it| symbol.starts_with(it)));
+        let Some(module) = generic.and_then(enclosing_module).or(intrinsic.map(|&(module, _)| module.into())) else {
+            continue;
+        };
+        let user = case.user_name(need);
+        let finding =
+            Finding::error(&CAUSE, format!("{user} calls `{name}` as an external, but it is in module `{module}`"))
+                .evidence(case.uses_evidence(&[need]).into_iter().take(1))
+                .evidence(generic.map(|mention| from_mention(mention, "a generic name, which has no symbol")))
+                .help("in the caller, take out any declaration of it, and write before `implicit none`:")
+                .code(format!("use {module}, only: {name}"));
+        case.explain(&[need], finding, None);
+    }
+}
+
 fn report<'data>(case: &mut Case<'_, '_, 'data>, slip: Slip, pairs: &[&Pair<'data>]) {
     let first = pairs[0];
     let needs = needs_of(pairs);
@@ -146,6 +187,9 @@ fn report<'data>(case: &mut Case<'_, '_, 'data>, slip: Slip, pairs: &[&Pair<'dat
             .note(format!("without the module, the compiler takes `{name}` for an external procedure"))
             .help("in the caller, take out any `external` or interface block for it, and write before `implicit none`:")
             .code(format!("use {module}, only: {name}")),
+        (Slip::DeclaredExternal, ..) => in_module
+            .note(format!("an `external`, a type declaration or an interface block for `{name}` hides the module's own"))
+            .help(format!("take that declaration out of the caller; outside the module, write `use {module}` too")),
         (Slip::ModuleFromC, ..) => in_module
             .note("what stands in a module has the module's name in its symbol")
             .help("give it a C name in the Fortran source:")

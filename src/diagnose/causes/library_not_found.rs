@@ -123,6 +123,7 @@ pub fn check(case: &mut Case) {
         let (finding, repaired) = match (problem.request.origin, &problem.request.library) {
             (Some(id), _) if problem.fault == Fault::SharedInStaticLink => only_shared(case, id, &problem.path),
             (Some(id), Some(library)) if problem.request.script.is_none() => lost_library(case, id, library, problem),
+            (None, Some(library)) if let Some(found) = static_left_on(case, library, problem) => found,
             _ => lost_indirectly(case, problem),
         };
         // If one of the driver's own files is lost, so are the others.
@@ -133,6 +134,26 @@ pub fn check(case: &mut Case) {
         }
     }
     check_dependencies(case);
+}
+
+/// `-Bstatic` holds for the driver's own libraries too, and `libgcc_s` has no archive.
+fn static_left_on<'data>(
+    case: &Case<'_, '_, 'data>,
+    library: &BString,
+    problem: &Problem,
+) -> Option<(Finding, Option<Attempt<'data>>)> {
+    let command = &case.attempt.command;
+    let last = command.args.iter().rposition(|arg| arg.option() == Some(&LinkerOption::Static(true)))?;
+    let switch = command.args.get(last).filter(|_| problem.request.mode.is_static && !command.is_static())?;
+    let end = command.end_of_inputs().max(last + 1);
+    let repaired = case
+        .trying(|command| command.insert_for_linker(end, b"-Bdynamic"))
+        .filter(|repaired| repaired.problems().all(|other| other.path != problem.path))?;
+    let finding = Finding::error(&CAUSE, format!("`-Bstatic` is left on, and `-l{library}` has no static form"))
+        .evidence([case.inquiry.at_argument(switch.id, "holds to the end of the line")])
+        .note(format!("`{}` adds its own libraries after all others", command.program))
+        .help("add `-Wl,-Bdynamic` after the libraries that are to be static, or link with `-static`");
+    Some((finding, Some(repaired)))
 }
 
 /// A file that a linker script or the driver asks for.

@@ -1,7 +1,13 @@
+use std::cell::LazyCell;
+
+use foldhash::HashSet;
+
+use crate::binary::symbol::Binding;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::{Holder, from_mention, grouped, need_names, quoted, tidy_types};
 use crate::diagnose::lookalike::{self, Meaning};
 use crate::diagnose::repair::flags;
+use crate::link::table::Key;
 use crate::names::itanium::{Entity, Role, Special};
 use crate::report::{Cause, Finding};
 use crate::search::sources::{Mention, first_virtual_without_body};
@@ -153,11 +159,26 @@ pub fn check(case: &mut Case) {
 fn known_classes<'data>(case: &Case<'_, '_, 'data>) -> Vec<(String, Option<Holder<'data>>)> {
     let definitions = lookalike::own_definitions(case).into_iter().filter_map(|(holder, symbol)| {
         let entity = Entity::parse(symbol.name)?;
-        let is_member = matches!(entity.role, Role::Constructor | Role::Destructor) || !entity.qualifiers.is_empty();
         let has_vtable = entity.special == Some(Special::Vtable);
-        (is_member || has_vtable).then(|| (class_of(&entity), has_vtable.then_some(holder)))
+        (is_surely_member(&entity) || has_vtable).then(|| (class_of(&entity), has_vtable.then_some(holder)))
     });
     definitions.collect()
+}
+
+/// The needs whose class has members that the build defines, and not just inline. No installed library has the rest.
+pub fn of_own_classes<'data>(case: &Case<'_, '_, 'data>, needs: &[&Need<'data>]) -> Vec<Key<'data>> {
+    let classes = LazyCell::new(|| {
+        let strong = lookalike::own_definitions(case).into_iter().filter(|(_, it)| it.binding == Binding::Global);
+        let members = strong.filter_map(|(_, symbol)| Entity::parse(symbol.name)).filter(is_surely_member);
+        members.map(|entity| class_of(&entity)).collect::<HashSet<_>>()
+    });
+    let is_own = |need: &&&Need| Entity::parse(need.name()).is_some_and(|entity| classes.contains(&class_of(&entity)));
+    needs.iter().filter(is_own).map(|need| need.key).collect()
+}
+
+/// A symbol spells a class as it does a namespace.
+fn is_surely_member(entity: &Entity) -> bool {
+    matches!(entity.role, Role::Constructor | Role::Destructor) || !entity.qualifiers.is_empty()
 }
 
 fn without_type_information<'data>(

@@ -172,10 +172,15 @@ fn apply<'data>(case: &Case<'_, '_, 'data>, remedy: &Remedy, needs: &[&Need<'dat
 fn check_bare_linker(case: &mut Case) {
     let attempt = case.attempt.clone();
     let has_start = attempt.inputs.roots.last().is_some_and(|entry| case.is_defined(entry) && *entry != b"main");
-    if attempt.line.output != Output::Program || has_start || !case.is_defined(b"main") {
+    let needs = case.open_needs();
+    let lacks_start_files = match attempt.line.output {
+        Output::Program => !has_start && case.is_defined(b"main"),
+        // The start files define this for a library's static destructors.
+        _ => needs.iter().any(|need| need.name() == b"__dso_handle"),
+    };
+    if !lacks_start_files {
         return;
     }
-    let needs = case.open_needs();
     let is_linker = attempt.command.is_linker();
     let repaired = case.trying(|command| match is_linker {
         true => *command = through_driver(command),
@@ -189,11 +194,15 @@ fn check_bare_linker(case: &mut Case) {
         true => ("the linker on its own", format!("link through `{}`", repaired.command.program)),
         false => ("under `-nostdlib`, the driver", "take that flag out".into()),
     };
-    let finding =
-        Finding::error(&CAUSE, format!("{} needs the C runtime, which is not on the line", case.user_name(first)))
-            .evidence(case.uses_evidence(&cured).into_iter().take(3))
-            .note(format!("{culprit} adds neither the C library (`-lc`) nor the start files that call `main`"))
-            .help(help);
+    let finding = Finding::error(
+        &CAUSE,
+        format!("{} needs the C runtime, which is not on the line", case.user_name(first)),
+    )
+    .evidence(case.uses_evidence(&cured).into_iter().take(3))
+    .note(format!(
+        "{culprit} adds neither the C library (`-lc`) nor the start files, which call `main` and the destructors"
+    ))
+    .help(help);
     case.explain(&cured, finding, Some(repaired));
 }
 
@@ -208,6 +217,7 @@ fn through_driver(linking: &Command) -> Command {
             ) => arg.words.clone(),
             Some(LinkerOption::Entry(_) | LinkerOption::Emulation(_)) => Vec::new(),
             Some(LinkerOption::Static(true)) if arg.bare[0].ends_with(b"-static") => vec!["-static".into()],
+            _ if arg.bare[0].ends_with(b"-shared") || arg.bare[0] == "-Bshareable" => vec!["-shared".into()],
             _ => arg.bare.iter().flat_map(|word| command.to_linker(word)).collect(),
         };
         let args = command.new_args(&words);

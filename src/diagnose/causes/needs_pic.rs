@@ -28,9 +28,14 @@ offsets, so more than 2 GB of arrays or COMMON blocks need `-mcmodel=medium`, or
 
 pub fn check(case: &mut Case) {
     let messages = &case.inquiry.messages;
-    let [not_pic, out_of_range] = [Complaint::NotPic, Complaint::OutOfRange]
+    let [mut not_pic, out_of_range, others] = [Complaint::NotPic, Complaint::OutOfRange, Complaint::Other]
         .map(|kind| messages.of_kind(kind).map(str::to_owned).collect::<Vec<_>>());
-    if !not_pic.is_empty() {
+    // Of a hidden symbol, GNU ld says this and gives no advice.
+    not_pic.extend(others.iter().filter(|said| said.contains("can not be used when making")).cloned());
+    let is_of_protected = |said: &&String| said.contains("cannot preempt symbol") || said.contains("protected symbol");
+    if let Some(said) = others.iter().find(is_of_protected).filter(|_| not_pic.is_empty()) {
+        protected_symbol(case, said);
+    } else if !not_pic.is_empty() {
         position_dependent(case, &not_pic);
     } else if !out_of_range.is_empty() && case.attempt.missing().is_empty() && !case.inquiry.messages.blames_symbols() {
         too_far(case, &out_of_range);
@@ -140,6 +145,22 @@ fn position_dependent(case: &mut Case, said: &[String]) {
         (format!("compile {them} again with `-fPIC`; in CMake, set `POSITION_INDEPENDENT_CODE` on the target"), None)
     };
     case.report(finding.help(help), repaired);
+}
+
+/// A program without `-fPIC` has its own copy of each library's variable that it uses.
+fn protected_symbol(case: &mut Case, said: &String) {
+    let culprits = culprits(case, std::slice::from_ref(said), |_| false);
+    let names = listed(culprits.iter().map(|holder| case.name(holder)), 3);
+    let are_sources = culprits.iter().all(|holder| case.inquiry.bench.source_of(&holder.path).is_some());
+    if culprits.is_empty() {
+        return;
+    }
+    let finding = Finding::error(&CAUSE, format!("a library's protected symbol is used without `-fPIC` by {names}"))
+        .quoting([said.as_str()])
+        .note("the program would need its own copy of the symbol, and the library would go on using another")
+        .help(format!("compile {names} with `-fPIC`, or give the symbol default visibility"));
+    let repaired = are_sources.then(|| case.trying(|command| flags::swap(command, &["-fno-pi", "-fpie"], &["-fPIC"])));
+    case.report(finding, repaired.flatten());
 }
 
 /// The archive's `_pic` or shared form, where one lies beside it.

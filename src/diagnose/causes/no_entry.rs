@@ -121,6 +121,9 @@ pub fn check_no_main(case: &mut Case) {
     }
     let is_fortran = definitions.iter().any(|(holder, _)| holder.language() == Some(Language::Fortran));
     let finding = match (other_goal, near_miss) {
+        (None, None) if case.is_defined(b"LLVMFuzzerTestOneInput") => {
+            finding.help("this is a fuzz target, whose `main` comes with `clang -fsanitize=fuzzer`; link with that")
+        }
         (Some(goal), _) => finding.help(format!("the output is named like {goal}")),
         (_, Some((holder, symbol))) => {
             let kind = if symbol.is_offered() { "" } else { "static " };

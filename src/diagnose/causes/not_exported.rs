@@ -1,10 +1,11 @@
 use crate::binary::symbol::{Binding, SymbolKind};
-use crate::diagnose::case::Case;
+use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::{from_mention, quoted};
 use crate::diagnose::lookalike::{self, Meaning, Pair, needs_of, root_causes};
 use crate::diagnose::repair::providers;
 use crate::names::fortran::external_stem;
 use crate::report::{Cause, Evidence, Finding};
+use crate::search::sources::{Mention, enclosing_condition};
 use crate::toolchain::driver::Language;
 
 pub const CAUSE: Cause = Cause {
@@ -103,6 +104,28 @@ pub fn explain<'data>(case: &mut Case<'_, '_, 'data>, pairs: &[Pair<'data>]) {
     for (barrier, pairs) in root_causes(case, pairs, classify) {
         report(case, barrier, &pairs);
     }
+}
+
+/// A private definition leaves no symbol if it is inlined or unused, or is in LTO code. Only its source shows it.
+pub fn without_symbol(case: &Case, need: &Need, body: &Mention) -> Option<Finding> {
+    let is_constant = Language::of_file(&body.path) == Some(Language::Cxx)
+        && (body.is_led_by("constexpr") || body.lead.rsplit('*').next()?.contains("const "))
+        && !body.is_led_by("extern")
+        && !need.display().contains('(')
+        && !body.text.contains(&format!("{}(", body.name));
+    let (keyword, help) = match () {
+        _ if enclosing_condition(&body.path, body.line).is_some() => return None,
+        _ if body.is_led_by("static") => {
+            ("static", "take `static` off the definition and off any declaration before it")
+        }
+        _ if is_constant => ("const", "write `extern` on the definition, or include a header that has it there"),
+        _ => return None,
+    };
+    let message = format!("{} defines {}, but as `{keyword}`", case.shown(&body.path), quoted(need.name()));
+    let finding = Finding::error(&CAUSE, message)
+        .evidence(case.uses_evidence(&[need]).into_iter().take(2))
+        .evidence([from_mention(body, "is private to this file")]);
+    Some(finding.help(help))
 }
 
 fn report<'data>(case: &mut Case<'_, '_, 'data>, barrier: Barrier, pairs: &[&Pair<'data>]) {

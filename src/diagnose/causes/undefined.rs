@@ -1,5 +1,6 @@
 use bstr::ByteSlice;
 
+use super::not_exported;
 use crate::binary::symbol::Symbol;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::{Holder, from_mention, need_names, quoted};
@@ -82,10 +83,16 @@ pub fn check(case: &mut Case) {
         let finding = Finding::error(&CAUSE, format!("nothing defines {}", quoted(need.name())))
             .evidence(case.uses_evidence(&[need]).into_iter().take(2));
         let portable = FROM_WINDOWS.iter().find(|(name, _)| *name == wanted.trim_start_matches('_'));
+        let is_gnu_intrinsic =
+            wanted.strip_suffix('_').is_some_and(|name| GNU_INTRINSICS.split(' ').any(|it| it == name));
         let finding = match (body, near.first()) {
+            (None, _) if is_gnu_intrinsic && need.user().and_then(Holder::language) == Some(Language::Fortran) => finding
+                .note("it is an intrinsic of GNU Fortran, and under `-std=f2008` and the like, or `external`, only a name")
+                .help("take out any `external` for it, and compile with `-fall-intrinsics` or `-std=gnu`"),
             (None, _) if let Some((_, portable)) = portable => {
                 finding.help(format!("it is a function of Windows compilers; use `{portable}`"))
             }
+            (Some(body), _) if let Some(finding) = not_exported::without_symbol(case, need, body) => finding,
             (Some(body), _) => finding
                 .evidence([from_mention(body, "this looks like its definition, but the object has no such symbol")])
                 .help(format!("compile {} again, and check that no `#if` leaves this part out", body.path.display())),
@@ -167,6 +174,11 @@ const FROM_WINDOWS: [(&str, &str); 8] = [
     ("Sleep", "nanosleep"),
     ("aligned_malloc", "aligned_alloc"),
 ];
+
+/// The extensions that old programs call most.
+const GNU_INTRINSICS: &str = "\
+abort access besj0 besj1 chdir ctime derf derfc dtime etime exit fdate flush fseek ftell getarg getcwd getenv getlog \
+getpid hostnm iargc idate irand isatty isnan itime lnblnk rand rename second signal sleep srand stat system time unlink";
 
 /// `--wrap=f` makes up the names `__wrap_f` and `__real_f`, so one is of no use without the other.
 fn check_wrappers<'data>(case: &mut Case<'_, '_, 'data>, needs: &[Need<'data>]) {

@@ -29,6 +29,8 @@ pub fn check(inquiry: &mut Inquiry) {
         let said = text.split_once(": ").map_or(text, |(_, said)| said);
         let mut words = said.split(|c: char| c.is_whitespace() || "`'():,/".contains(c));
         words.any(|word| word.len() > 2 && word.contains(['.', '-']) && told.contains(word))
+            || said.contains("output file") && told.contains("the output")
+            || inquiry.findings.iter().flat_map(|it| &it.linker_said).any(|quoted| text.starts_with(quoted.as_str()))
             || said.rsplit_once("not found: ").is_some_and(|(_, name)| told.contains(name))
     };
     let said = messages.list.iter().filter(|message| match message.complaint {

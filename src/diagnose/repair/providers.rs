@@ -10,7 +10,7 @@ use super::uncompiled;
 use crate::diagnose::attempt::Attempt;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::causes::undefined::meant_to_be_own;
-use crate::diagnose::causes::{missing_library, missing_object, missing_runtime, wrong_library};
+use crate::diagnose::causes::{missing_definition, missing_library, missing_object, missing_runtime, wrong_library};
 use crate::diagnose::evidence::Holder;
 use crate::diagnose::lookalike::{Meaning, Pair};
 use crate::link::table::Key;
@@ -60,11 +60,17 @@ pub fn add_installed<'data>(case: &mut Case<'_, '_, 'data>, misnamed: &[&Pair<'d
         misnamed.iter().filter(|pair| matches!(*pair.wanted, Meaning::Plain(_))).map(|pair| pair.need.key).collect();
     let needs = case.open_needs();
     let needs: Vec<_> = needs.iter().collect();
-    let mut installed = offers(case, &needs, |_, _, is_in_build| !is_in_build);
+    // flang's runtime has GNU's intrinsics, such as `getarg_`, and they work only in flang's programs.
+    let is_for_flang_only = |need: &Need, path: &Path| {
+        matches!(library_name(path), Some("FortranRuntime" | "flang_rt.runtime"))
+            && need.user().is_some_and(|user| ["GNU ", "GCC: "].iter().any(|it| user.producer().starts_with(it)))
+    };
+    let mut installed = offers(case, &needs, |need, path, is_in_build| !is_in_build && !is_for_flang_only(need, path));
     let ranker = Ranker::default();
     ranker.drop_accidents(case, &mut installed);
     let offered: Vec<_> = installed.iter().filter(|(_, path)| !is_c_library(path)).map(|&(need, _)| need).collect();
     doubtful.extend(meant_to_be_own(case, &offered));
+    doubtful.extend(missing_definition::of_own_classes(case, &offered));
     let surely_needed: HashSet<PathBuf> =
         installed.iter().filter(|(need, _)| !doubtful.contains(&need.key)).map(|(_, path)| path.clone()).collect();
     installed.retain(|(_, path)| is_c_library(path) || surely_needed.contains(path));

@@ -14,6 +14,7 @@ use crate::binary::symbol::Binding;
 use crate::diagnose::case::{Case, Need};
 use crate::diagnose::evidence::grouped;
 use crate::link::table::{Key, Slot, Strength};
+use crate::names::itanium::Entity;
 use crate::search::build_folder::is_users_own;
 use crate::search::catalog::{dependency_names, each_definition};
 use crate::search::{is_archive_name, is_same_file, is_versioned_name, library_name, modified};
@@ -172,7 +173,11 @@ impl Ranker {
             let is_kept_private = is_archive_name(path)
                 && shared.exists()
                 && !needs.iter().any(|need| all.contains(&(need.name(), shared.clone())));
-            let is_common_name = |need: &&Need| !need.name().starts_with(b"_") && !need.name().ends_with(b"_");
+            // A C++ name is as common as its class's, such as `Pool` or `Buffer`.
+            let is_common_name = |need: &&Need| match Entity::parse(need.name()) {
+                Some(entity) => entity.scope.len() < 2 && need.user().is_some_and(|user| user.is_users_own()),
+                None => !need.name().starts_with(b"_") && !need.name().ends_with(b"_"),
+            };
             (is_versioned_name(path) || has_release_in_name || is_kept_private)
                 && needs.len() < CONVINCING
                 && needs.iter().all(is_common_name)

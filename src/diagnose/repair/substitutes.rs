@@ -17,7 +17,13 @@ pub fn files_for(case: &Case, library: &[u8]) -> Vec<(PathBuf, &'static str)> {
     let typed = library.strip_prefix(b":").unwrap_or(library).to_str_lossy();
     let as_file = Path::new(typed.trim());
     let bare = library_name(as_file).or(as_file.file_name().and_then(|name| name.to_str())).unwrap_or_default();
-    let packaged = case.packages().named(bare).or(case.packages().named(&format!("lib{bare}")));
+    // CMake hands on a target that it does not know, such as `ZLIB::ZLIB`, as a library's name,
+    // and a library that it did not find as `ZLIB_LIBRARY-NOTFOUND`.
+    let unfound = bare.strip_suffix("-NOTFOUND").and_then(|name| name.split("_LIB").next());
+    let target = bare.rsplit_once("::").map(|(_, name)| name).or(unfound);
+    let package = target.unwrap_or(bare).to_ascii_lowercase();
+    let mut packages = [bare, &format!("lib{bare}"), &package].map(|name| case.packages().named(name)).into_iter();
+    let packaged = packages.find_map(|package| package);
     let packaged = packaged.and_then(|package| case.packages().libraries_of(package).first().copied());
     let likeness = |path: &Path| {
         let name = library_name(path)?;
@@ -35,6 +41,9 @@ pub fn files_for(case: &Case, library: &[u8]) -> Vec<(PathBuf, &'static str)> {
                 (2, "is there; `-l` takes its name without folder, `lib` or ending")
             }
             _ if name.eq_ignore_ascii_case(bare) => (3, "is there, with other capitals"),
+            _ if target.is_some_and(|target| name.eq_ignore_ascii_case(target)) => {
+                (3, "is there; the name on the line is CMake's for a library that it has not found")
+            }
             _ if Some(name) == packaged => (4, "is the library of the package of that name"),
             _ => return None,
         })
