@@ -96,7 +96,7 @@ impl<'data> Symbol<'data> {
 
 /// Splits `name@VERSION` and `name@@VERSION`, as objects and archive indexes spell them.
 pub fn split_version(spelling: &[u8]) -> (&[u8], Option<&[u8]>, bool) {
-    match spelling.split_once_str("@") {
+    match spelling.find_byte(b'@').map(|at| (&spelling[..at], &spelling[at + 1..])) {
         None => (spelling, None, true),
         Some((name, [b'@', version @ ..])) => (name, Some(version), true),
         Some((name, version)) => (name, Some(version), false),

@@ -1,27 +1,34 @@
 //! Which library or object on this machine defines a symbol.
 //!
-//! There is no index on disk. Each question is one parallel pass over archive indexes and dynamic
-//! symbol tables, and each file is unmapped as soon as it has been read.
+//! There is no index on disk. Each question is one parallel pass over the files. The few that pass
+//! the screen are parsed, and unmapped at once.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Component, Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use object::elf::DT_NEEDED;
 use rayon::prelude::*;
 
 use super::build_folder::BuildFolder;
 use super::pkg_config::Packages;
+use super::screen::Screen;
 use super::{distinct_folders, is_versioned_name, library_name, list};
+use crate::binary::dynamic::{Dynamic, Layout};
 use crate::binary::elf::Target;
 use crate::binary::script::Statement;
+use crate::binary::store::{self, Store};
 use crate::binary::symbol::split_version;
-use crate::binary::{Contents, store};
+use crate::binary::{Contents, Format};
 use crate::link::table::Key;
 use crate::progress;
 use crate::toolchain::{as_path, joined};
 
 /// Where compilers and MPI keep libraries that the linker does not search by itself.
 const RUNTIME_FOLDERS: [(&str, &str, &str); 2] = [("/usr/lib", "llvm-", "lib"), ("/usr/lib64", "llvm", "lib64")];
+
+/// A library may be a script that names a script.
+const SCRIPT_DEPTH: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(usize);
@@ -98,11 +105,14 @@ impl Catalog {
                 break;
             }
             let (paths, target) = (&self.paths, self.target);
+            let screen = Screen::new(&Vec::from_iter(sought.iter().map(|key| key.name)));
             let hits = |index: usize| {
                 let mut hits = Vec::new();
-                each_definition(&paths[index], target, &mut |key| {
-                    hits.extend(sought.contains(&key).then(|| owned(&key)))
-                });
+                if !screen.rules_out(&paths[index]) {
+                    each_definition(&paths[index], target, &mut |key| {
+                        hits.extend(sought.contains(&key).then(|| owned(&key)))
+                    });
+                }
                 (FileId(index), hits)
             };
             let found: Vec<_> = progress::step("searching libraries", || range.into_par_iter().map(hits).collect());
@@ -147,12 +157,10 @@ pub fn tidy(path: &Path) -> PathBuf {
 pub fn dependency_names(path: &Path) -> Vec<String> {
     let mut names = Vec::new();
     if !super::is_archive_name(path) {
-        each_binary(path, 2, &mut |contents| {
-            if let Contents::Shared(library) = contents {
-                names.extend(
-                    library.dependencies.iter().filter_map(|name| library_name(as_path(name)).map(str::to_owned)),
-                );
-            }
+        each_binary(path, SCRIPT_DEPTH, &mut |_, data| {
+            let Ok(layout) = Layout::parse(data) else { return };
+            let needs = Dynamic::new(&layout, data).dependencies().filter(|&(tag, _)| tag == DT_NEEDED);
+            names.extend(needs.filter_map(|(_, name)| library_name(as_path(name)).map(str::to_owned)));
         });
     }
     names
@@ -160,36 +168,35 @@ pub fn dependency_names(path: &Path) -> Vec<String> {
 
 /// Calls `visit` with all that a file would define for a link on `target`.
 pub fn each_definition(path: &Path, target: Option<Target>, visit: &mut dyn FnMut(Key)) {
-    each_binary(path, 2, &mut |contents| match contents {
-        _ if contents.target().zip(target).is_some_and(|(its, ours)| its != ours) => {}
-        Contents::Object(object) => object.offered().flat_map(Key::served_by_symbol).for_each(&mut *visit),
-        Contents::Shared(library) => library.exports().flat_map(Key::served_by_symbol).for_each(&mut *visit),
-        Contents::Archive(archive) => {
+    each_binary(path, SCRIPT_DEPTH, &mut |path, data| match Contents::parse(data, path, &Store::default()) {
+        Ok(contents) if contents.target().zip(target).is_some_and(|(its, ours)| its != ours) => {}
+        Ok(Contents::Object(object)) => object.offered().flat_map(Key::served_by_symbol).for_each(&mut *visit),
+        Ok(Contents::Shared(library)) => library.exports().flat_map(Key::served_by_symbol).for_each(&mut *visit),
+        Ok(Contents::Archive(archive)) => {
             for (name, version, is_default) in archive.index.iter().flatten().map(|entry| split_version(entry.symbol)) {
                 Key::served_by(name, version, is_default).for_each(&mut *visit);
             }
         }
-        Contents::Script(_) => {}
+        Ok(Contents::Script(_)) | Err(_) => {}
     });
 }
 
 /// Visits a file, or for a script such as `libm.so`, the files that it names.
-fn each_binary(path: &Path, depth: usize, visit: &mut dyn FnMut(&Contents)) {
+fn each_binary(path: &Path, depth: usize, visit: &mut dyn FnMut(&Path, &[u8])) {
     let Ok(map) = store::map(path) else { return };
-    let members = store::Store::default();
-    match Contents::parse(&map, path, &members) {
-        Ok(Contents::Script(script)) if depth > 0 => {
-            let lists = script.statements.iter().filter_map(|statement| match statement {
-                Statement::Input(inputs) | Statement::Group(inputs) => Some(inputs),
-                _ => None,
-            });
-            for input in lists.flatten().take(16) {
-                let name =
-                    input.name.strip_prefix(b"-l").map_or(input.name.clone(), |name| joined(&[b"lib", name, b".so"]));
-                each_binary(&path.with_file_name(as_path(&name)), depth - 1, visit);
-            }
+    if Format::of(&map) != Format::Other {
+        visit(path, &map);
+    } else if depth > 0
+        && let Ok(Contents::Script(script)) = Contents::parse(&map, path, &Store::default())
+    {
+        let lists = script.statements.iter().filter_map(|statement| match statement {
+            Statement::Input(inputs) | Statement::Group(inputs) => Some(inputs),
+            _ => None,
+        });
+        for input in lists.flatten().take(16) {
+            let name =
+                input.name.strip_prefix(b"-l").map_or(input.name.clone(), |name| joined(&[b"lib", name, b".so"]));
+            each_binary(&path.with_file_name(as_path(&name)), depth - 1, visit);
         }
-        Ok(contents) => visit(&contents),
-        Err(_) => {}
     }
 }

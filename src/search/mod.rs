@@ -4,6 +4,7 @@
 pub mod build_folder;
 pub mod catalog;
 pub mod pkg_config;
+pub mod screen;
 pub mod sources;
 
 use std::path::{Path, PathBuf};

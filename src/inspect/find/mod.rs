@@ -3,7 +3,6 @@
 
 pub mod places;
 pub mod query;
-mod screen;
 
 use std::path::Path;
 
@@ -20,6 +19,7 @@ use crate::binary::store::{self, Store};
 use crate::binary::symbol::{Symbol, split_version};
 use crate::binary::{Format, Unreadable};
 use crate::names::demangler::{Demangler, Style};
+use crate::search::screen::Screen;
 use crate::search::{is_archive_name, library_name};
 use places::{Place, Places};
 use query::{Match, Query};
@@ -53,8 +53,10 @@ pub struct Answer {
 
 pub fn search(places: &Places, query: &Query) -> Answer {
     let everything = Style::everything();
+    let screen = (query.kind == Match::Exact).then(|| Screen::new(&[query.name.as_bytes()]));
     let scan = |place: &Place| {
-        let mut scan = Scan { query, demangler: Demangler::new(&query.style), target: None, found: Vec::new() };
+        let demangler = Demangler::new(&query.style);
+        let mut scan = Scan { query, screen: screen.as_ref(), demangler, target: None, found: Vec::new() };
         let trouble = scan.file(place).err();
         let Scan { target, mut found, .. } = scan;
         let mut demangler = Demangler::new(&everything);
@@ -101,6 +103,7 @@ impl Definer {
 
 struct Scan<'a> {
     query: &'a Query,
+    screen: Option<&'a Screen>,
     demangler: Demangler<'a>,
     target: Option<Target>,
     found: Vec<Definition>,
@@ -108,7 +111,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn file(&mut self, place: &Place) -> Result<(), Unreadable> {
-        if self.query.kind == Match::Exact && screen::lacks(&place.path, self.query.name.as_bytes()) {
+        if self.screen.is_some_and(|screen| screen.rules_out(&place.path)) {
             return Ok(());
         }
         let data = &store::map(&place.path).map_err(|error| Unreadable::Io(error.to_string()))?[..];
