@@ -30,8 +30,7 @@ try() {
     mkdir "$name"
     cp -L "$@" "$name"
     "$driver" -w -O2 -I/usr/lib/llvm-19/include -c "$name".[cf]* -o main.o
-    # LLVM has a member that only registers a backend, and it is indeed left out.
-    "$linklens" link --deny warning --allow dropped-initializer -- \
+    "$linklens" link --deny warning -- \
         "$driver" -static main.o -Wl,--start-group "$name"/*.a -Wl,--end-group -o app 2>said ||
         { cat said && status=1; }
     ./app >/dev/null

@@ -50,30 +50,48 @@ pub fn have_one_name(ours: View, theirs: View) -> bool {
 
 /// A public stand-in for a private struct, such as `struct { long opaque[8]; }`.
 fn is_stand_in(view: View, record: &Record) -> bool {
-    let is_cover = |member: &Member| is_spare(member) || is_named_like(member, &["opaque", "private", "storage"]);
-    !record.members.is_empty() && record.members.iter().all(is_cover) && !view.is_fortran()
+    !record.members.is_empty() && record.members.iter().all(|it| is_spare(it) || is_cover(it)) && !view.is_fortran()
 }
 
 fn is_spare(member: &Member) -> bool {
     is_named_like(member, &["dummy", "unused", "reserved", "spare", "pad"])
 }
 
-fn is_named_like(member: &Member, words: &[&str]) -> bool {
-    words.iter().any(|word| member.name.to_ascii_lowercase().contains(word))
+fn is_cover(member: &Member) -> bool {
+    is_named_like(member, &["opaque", "private", "storage"])
 }
 
-/// The members of one side, without spare room and without what has been put in the other side's.
-fn members_in_use<'a>(record: &'a Record, other: &Record, others_view: View) -> Vec<&'a Member> {
-    let is_in_spare_room = |member: &Member| {
-        other.members.iter().all(|twin| twin.name != member.name)
-            && other.members.iter().filter(|room| is_spare(room)).any(|room| {
-                let bits = room.bits.or(others_view.at(room.type_id).bytes().map(|bytes| bytes.saturating_mul(8)));
-                member.bit_offset.checked_sub(room.bit_offset).is_some_and(|inside| Some(inside) < bits)
-            })
-    };
+fn is_named_like(member: &Member, words: &[&str]) -> bool {
+    let name = member.name.to_ascii_lowercase();
+    words.iter().any(|word| name.contains(word))
+}
+
+/// The members of one side, without the room that it keeps for others, and without what lies in the other side's.
+fn members_in_use<'a>(record: &'a Record, other: &'a Record, others_view: View) -> Vec<&'a Member> {
+    let has_twin = |member: &Member, others: &Record| others.members.iter().any(|twin| twin.name == member.name);
+    let is_room =
+        |member: &Member, others: &Record| is_spare(member) || (is_cover(member) && !has_twin(member, others));
     // A library keeps its interface in that way only if the size stays.
-    let is_left_out = |member: &&Member| record.bytes == other.bytes && (is_spare(member) || is_in_spare_room(member));
-    record.members.iter().filter(|member| !is_left_out(member)).collect()
+    let names = |record: &'a Record| record.members.iter().map(|member| &member.name);
+    if record.bytes != other.bytes || names(record).eq(names(other)) {
+        return record.members.iter().collect();
+    }
+    let rooms: Vec<_> = other.members.iter().filter(|it| is_room(it, record)).collect();
+    let is_in_room = |member: &Member| {
+        rooms.iter().any(|room| {
+            let bits = room.bits.or(others_view.at(room.type_id).bytes().map(|bytes| bytes.saturating_mul(8)));
+            member.bit_offset.checked_sub(room.bit_offset).is_some_and(|inside| Some(inside) < bits)
+        })
+    };
+    record.members.iter().filter(|it| !is_room(it, other) && (!is_in_room(it) || has_twin(it, other))).collect()
+}
+
+/// C ends a struct with `[]` where C++ and C89 need `[1]`. Neither size is that of the data.
+fn has_open_end(view: View, record: &Record) -> bool {
+    let last = record.members.last().map(|member| view.at(member.type_id));
+    last.is_some_and(|last| {
+        matches!(last.get(), Type::Array { .. }) && last.elements().1.is_none_or(|count| count == 0)
+    })
 }
 
 impl Comparer {
@@ -189,7 +207,8 @@ fn compare(ours: View, theirs: View, depth: usize) -> Option<Mismatch> {
         let by_name = ours.record_name().eq_ignore_ascii_case(theirs.record_name()) && records[0].keyword != "common";
         return by_leaves(&sides).or_else(|| by_size(Hint::Other).filter(|_| by_name));
     }
-    by_members(&sides, depth).or_else(|| by_virtuals(&sides)).or_else(|| by_size(Hint::Packing))
+    let is_open = has_open_end(ours, records[0]) || has_open_end(theirs, records[1]);
+    by_members(&sides, depth).or_else(|| by_virtuals(&sides)).or_else(|| by_size(Hint::Packing).filter(|_| !is_open))
 }
 
 /// True if most members of a derived type have their names in the other too, as after an edit of its module.

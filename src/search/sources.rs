@@ -102,6 +102,21 @@ pub fn enclosing_module(mention: &Mention) -> Option<String> {
     Some(module?.to_str_lossy().into())
 }
 
+pub fn is_in_unnamed_namespace(mention: &Mention) -> bool {
+    let Ok(text) = store::map(&mention.path) else { return false };
+    let code = without_comments(&text);
+    let end = code.lines_with_terminator().take(mention.line as usize - 1).map(<[u8]>::len).sum();
+    let mut open = Vec::new();
+    for (at, byte) in code[..end].iter().enumerate() {
+        match byte {
+            b'{' => open.push(code[..at].trim_end().ends_with(b"namespace")),
+            b'}' => _ = open.pop(),
+            _ => {}
+        }
+    }
+    open.contains(&true)
+}
+
 pub fn read_line(path: &Path, line: u64) -> Option<String> {
     let text = store::map(path).ok()?;
     Some(text.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?)?.to_str_lossy().into_owned())

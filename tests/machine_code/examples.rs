@@ -170,6 +170,14 @@ fn other_conventions_and_kept_registers_draw_no_finding() {
 }
 
 #[test]
+fn clang_may_skip_the_register_behind_a_wide_integer() {
+    let head = "long f(long a, long b, long c, long d, long e, __int128 wide, long last)";
+    let user = format!("{head}; int rand(void); long g(void) {{ return rand() + f(1, 2, 3, 4, 5, 6, 7); }}");
+    let definer = format!("{head} {{ return wide + last; }}");
+    assert_eq!(findings(["a.c", "clang-19 -O2", &user], ["b.c", "clang-19 -O2 -g", &definer]), [""; 0]);
+}
+
+#[test]
 fn damaged_code_never_crashes_the_check() {
     let text = "double OTHER(int *, double); extern long v_OTHER; int v_OWN;\n\
                 double OWN(int *p, double x) { while (*p) x += *p++ > 3 ? OTHER(p, x) : v_OTHER; return x; }";

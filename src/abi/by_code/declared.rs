@@ -71,6 +71,10 @@ impl Declared {
         for (index, parameter) in signature.parameters.iter().enumerate() {
             let view = function.at(parameter.type_id);
             let Some(pieces) = pieces(view) else { return Some(declared) };
+            // Clang leaves the last register unused behind an `__int128` that goes on the stack, and GCC does not.
+            if view.integer_bytes() == Some(16) && free[0].len() == 1 {
+                return Some(declared);
+            }
             let title = if parameter.name.is_empty() {
                 format!("argument {}", index + 1)
             } else {

@@ -58,6 +58,8 @@ impl Builder<'_, '_> {
                 }
             }
         }
+        // gfortran lists the parameters of a dummy procedure where it knows them.
+        signature.is_complete |= language == Language::Fortran && !signature.parameters.is_empty();
         signature
     }
 }

@@ -8,6 +8,7 @@ use crate::binary::symbol::{Binding, Symbol, SymbolKind};
 use crate::diagnose::case::Case;
 use crate::diagnose::evidence::{Holder, grouped, quoted};
 use crate::diagnose::left_out;
+use crate::diagnose::repair::runtimes;
 use crate::link::table::{Key, Slot, Strength};
 use crate::report::{Cause, Finding};
 use crate::search::build_folder::is_users_own;
@@ -44,19 +45,18 @@ const ROUTINE: [&str; 10] = [
     "__stack_chk_",
 ];
 
-/// What building a string or a container of the file's own takes. Nothing outside the file sees that.
-const PRIVATE_WORK: &str = "\
-_Znw _Zna _Zdl _Zda _ZNSa _ZNSs _ZNKSs _ZNSt7__cxx1112basic_string _ZNKSt7__cxx1112basic_string _ZNSt3__112basic_string \
-_ZNSt8__detail _ZNKSt8__detail _ZSt11_Hash_bytes _ZSt9terminate _Unwind_ __gxx_personality __cxa_begin_catch \
-__cxa_end_catch __cxa_rethrow memcpy memmove memset memcmp bcmp strlen";
+/// The parts of the C++ library whose use shows outside the file.
+const OUTWARD: [&str; 10] =
+    ["4cout", "4cerr", "4clog", "set_", "sync_with_stdio", "6global", "fstream", "filebuf", "filesystem", "6thread"];
 
 fn is_routine(name: &[u8]) -> bool {
     ROUTINE.iter().any(|start| name.starts_with_str(start))
 }
 
+/// What it takes to build a string or a container of the file's own.
 fn is_private_work(name: &[u8]) -> bool {
-    PRIVATE_WORK.split(' ').any(|start| name.starts_with_str(start))
-        || (name.starts_with(b"_ZSt") && (name.contains_str("__throw_") || name.contains_str("_Rb_tree_")))
+    matches!(name, b"memcpy" | b"memmove" | b"memset" | b"memcmp" | b"bcmp" | b"strlen" | b"_Unwind_Resume")
+        || (runtimes::is_cxx(name) && !OUTWARD.iter().any(|part| name.contains_str(part)))
 }
 
 /// True for an object that is there for nothing but its constructors.
@@ -65,7 +65,7 @@ fn only_initializes(object: &ObjectFile) -> bool {
         let is_shared_data = symbol.is_offered()
             && symbol.kind == SymbolKind::Data
             && !symbol.name.starts_with(b"DW.ref")
-            && !symbol.name.starts_with(b"_ZSt");
+            && !runtimes::is_cxx(symbol.name);
         is_shared_data || (symbol.is_needed() && !is_routine(symbol.name) && !is_private_work(symbol.name))
     };
     // A file of explicit template instances offers only weak symbols, and is there for those.

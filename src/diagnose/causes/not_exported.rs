@@ -5,7 +5,7 @@ use crate::diagnose::lookalike::{self, Meaning, Pair, needs_of, root_causes};
 use crate::diagnose::repair::providers;
 use crate::names::fortran::external_stem;
 use crate::report::{Cause, Evidence, Finding};
-use crate::search::sources::{Mention, enclosing_condition};
+use crate::search::sources::{Mention, enclosing_condition, is_in_unnamed_namespace};
 use crate::toolchain::driver::Language;
 
 pub const CAUSE: Cause = Cause {
@@ -37,6 +37,8 @@ enum Barrier {
 }
 
 const UNNAMED: &str = "(anonymous namespace)";
+const UNNAMED_HELP: &str = "move the definition out of `namespace { }`";
+const STATIC_HELP: &str = "take `static` off the definition and off any declaration before it";
 
 /// True if the two would be one symbol but for internal linkage.
 fn is_same_but_for_linkage(pair: &Pair) -> bool {
@@ -113,15 +115,14 @@ pub fn without_symbol(case: &Case, need: &Need, body: &Mention) -> Option<Findin
         && !body.is_led_by("extern")
         && !need.display().contains('(')
         && !body.text.contains(&format!("{}(", body.name));
-    let (keyword, help) = match () {
+    let (how, help) = match () {
         _ if enclosing_condition(&body.path, body.line).is_some() => return None,
-        _ if body.is_led_by("static") => {
-            ("static", "take `static` off the definition and off any declaration before it")
-        }
-        _ if is_constant => ("const", "write `extern` on the definition, or include a header that has it there"),
+        _ if body.is_led_by("static") => ("as `static`", STATIC_HELP),
+        _ if is_constant => ("as `const`", "write `extern` on the definition, or include a header that has it there"),
+        _ if is_in_unnamed_namespace(body) => ("in an unnamed namespace", UNNAMED_HELP),
         _ => return None,
     };
-    let message = format!("{} defines {}, but as `{keyword}`", case.shown(&body.path), quoted(need.name()));
+    let message = format!("{} defines {}, but {how}", case.shown(&body.path), quoted(need.name()));
     let finding = Finding::error(&CAUSE, message)
         .evidence(case.uses_evidence(&[need]).into_iter().take(2))
         .evidence([from_mention(body, "is private to this file")]);
@@ -148,14 +149,12 @@ fn report<'data>(case: &mut Case<'_, '_, 'data>, barrier: Barrier, pairs: &[&Pai
             .note("what follows `contains` in a program or procedure is seen only there")
             .help("move it into a module, or out after the `end`"),
         (Barrier::File, Meaning::Cxx(entity)) if entity.scope.iter().any(|part| part == UNNAMED) => {
-            error("in an unnamed namespace").help("move the definition out of `namespace { }`")
+            error("in an unnamed namespace").help(UNNAMED_HELP)
         }
         (Barrier::File, Meaning::Cxx(entity)) if entity.parameters.is_none() => error("as `static` or `const`")
             .note("in C++, a `const` variable is private to its file unless it is declared `extern`")
             .help("write `extern` on the definition, or include a header that has it there; take out any `static`"),
-        (Barrier::File, _) => error("as `static`")
-            .note("`static` keeps a name inside its own file")
-            .help("take `static` off the definition and off any declaration before it"),
+        (Barrier::File, _) => error("as `static`").note("`static` keeps a name inside its own file").help(STATIC_HELP),
         (Barrier::Library, _) => {
             let mut finding = error("does not export it").note("it is hidden by `-fvisibility=hidden`, left out of a version script, or `static`; in the library these look alike");
             if let Some((path, attempt, advice)) = providers::better_copy(case, &needs) {
