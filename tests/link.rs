@@ -110,8 +110,8 @@ fn compiler_warnings_are_kept_beside_the_diagnosis() {
 
 #[test]
 fn a_failure_with_no_rule_shows_the_linkers_words() {
-    let done = library_build().linklens("link -- gcc main.o libanswer.a -o no/such/folder/app");
-    assert!(done.stderr.contains("error[unexplained]") && done.stderr.contains("cannot open output file"), "{done}");
+    let done = library_build().linklens("link -- gcc main.o libanswer.a -Wl,--hash-style=none");
+    assert!(done.stderr.contains("error[unexplained]") && done.stderr.contains("invalid hash style"), "{done}");
 }
 
 #[test]

@@ -178,6 +178,15 @@ fn clang_may_skip_the_register_behind_a_wide_integer() {
 }
 
 #[test]
+fn unoptimised_flang_hands_an_address_on_untouched() {
+    let dummies = "(x, n) bind(c)\nreal(8), value :: x\ninteger n";
+    let user =
+        format!("subroutine g{dummies}\ninterface\nsubroutine f{dummies}\nend\nend interface\ncall f(x, n)\nend");
+    let definer = "void f(double unused, int *n) { *n = 1; }";
+    assert_eq!(findings(["a.f90", "flang-new-19", &user], ["b.c", "gcc -O2", definer]), [""; 0]);
+}
+
+#[test]
 fn damaged_code_never_crashes_the_check() {
     let text = "double OTHER(int *, double); extern long v_OTHER; int v_OWN;\n\
                 double OWN(int *p, double x) { while (*p) x += *p++ > 3 ? OTHER(p, x) : v_OTHER; return x; }";

@@ -114,7 +114,9 @@ impl Passing<'_, '_> {
             return None;
         }
         // A volatile variable makes optimised code look unoptimised, so that alone is not enough.
-        let is_unloaded = || spare.is_some() && self.site.would_have_loaded(self.register);
+        // Flang never saves an address that it is given, and so never loads it.
+        let saves_all = !pair.user.is_fortran || call.maker(pair.user) == Maker::Gcc;
+        let is_unloaded = || spare.is_some() && saves_all && self.site.would_have_loaded(self.register);
         // Fortran that took a float by VALUE would have a use for it.
         let is_float_for_address = self.is_plain_fortran()
             && !pair.user.is_fortran
