@@ -2,8 +2,9 @@
 
 use super::*;
 
-const CALLER: &str = "subroutine caller\n  use sizes\n  call scale(n, 2.0)\nend subroutine\n";
-const SCALE: &str = "subroutine scale(n, x)\n  integer n\n  double precision x\n  print *, n * x\nend subroutine\n";
+/// An integer for a real of the same size, which machine code does not show.
+const CALLER: &str = "subroutine caller\n  use sizes\n  call scale(n, 2)\nend subroutine\n";
+const SCALE: &str = "subroutine scale(n, x)\n  integer n\n  real x\n  print *, n * x\nend subroutine\n";
 
 fn fortran_build(description: (&str, &str)) -> Build {
     Build::new([
@@ -32,7 +33,7 @@ fn under_run_the_calls_in_an_archive_are_checked_only_when_asked() {
     );
     assert_eq!(common::listing(&build.folder()), files);
 
-    build.write("src/caller.f90", CALLER.replace("2.0", "2d0"));
+    build.write("src/caller.f90", CALLER.replace("2)", "2.0)"));
     assert!(causes(&build.linklens("run --recompile --format json -- make").json()).is_empty());
 }
 
