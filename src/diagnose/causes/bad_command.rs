@@ -23,6 +23,7 @@ The command does not say what its author meant. The usual ways:
 - Quotes make one word of several, a script saved with CRLF leaves a carriage return at the end of
   a word, or a dash pasted from a document is no ASCII dash.
 - `--end-group` or `--pop-state` has no partner.
+- `-o` names a folder, or a file in a folder that is not there.
 - `-fuse-ld=` names a linker that the driver cannot find.",
 };
 

@@ -21,7 +21,8 @@ pub const CAUSE: Cause = Cause {
     explanation: "\
 The linker takes a member from an archive only to define a symbol that something needs. A file that
 only registers itself, from a static object or a constructor function, offers no such symbol. It
-stays out, and the program runs without it.
+stays out, and the program runs without it. So does a file that only adds to a table in a named
+section, and `--as-needed` drops a shared library for the same reason.
 
 gold and lld do the same to Fortran's BLOCK DATA, so the COMMON block starts as zeros.
 

@@ -25,7 +25,8 @@ in its own. It adds the prefix and the ending itself, and does not look in subfo
 
 - the folder is not named: add `-L`;
 - only `libtone.so.1` is there: the `libtone.so` link comes with the development package;
-- `-static` or `-Bstatic` is in force, and there is no archive;
+- `-static` or `-Bstatic` is in force, and there is no archive. A `-Bstatic` that no `-Bdynamic`
+  ends holds for the driver's own libraries too;
 - the name is not the file's: zlib is `-lz`, not `-lzlib` or `-llibz`.
 
 GNU ld also opens the libraries that a shared library depends on. It looks for those as the loader
