@@ -40,8 +40,9 @@ pub fn passed_link(
         && let Some(mut case) = Case::open(&mut inquiry)
     {
         examine(&mut case);
+        let loader = load_failure::prepared_loader();
         if has_linked() {
-            load_failure::check_output(&mut case);
+            load_failure::check_output(&mut case, &loader);
         }
     }
     let mut fix = None;
@@ -80,7 +81,7 @@ pub fn files(paths: &[PathBuf], preferences: &Preferences) -> Result<(Diagnosis,
     let mut inquiry = Inquiry::new(&bench, &command, Messages::default(), preferences);
     let mut case = Case::of(&mut inquiry, attempt);
     let tally = examine(&mut case);
-    paths.iter().for_each(|path| load_failure::check_file(&mut case, path));
+    paths.iter().for_each(|path| load_failure::check_file(&mut case, &load_failure::loader(), path));
     Ok((inquiry.conclude(None), tally))
 }
 

@@ -46,15 +46,24 @@ pub fn loader() -> Loader {
     Loader::new(Settings { library_path: std::env::var_os("LD_LIBRARY_PATH"), ..Settings::default() })
 }
 
+const OWN_PROGRAM: &str = "/proc/self/exe";
+
+/// A loader that has read its cache and the C library, which need not wait for the linker.
+pub fn prepared_loader() -> Loader {
+    let loader = loader();
+    _ = loader.load(OWN_PROGRAM.as_ref());
+    loader
+}
+
 /// A program for another machine is loaded there, among files that we cannot see.
 fn is_native(path: &Path) -> bool {
     let target = |path: &Path| Target::of(&map(path).ok()?);
-    target(path).is_some_and(|its| Some(its) == target(Path::new("/proc/self/exe")))
+    target(path).is_some_and(|its| Some(its) == target(OWN_PROGRAM.as_ref()))
 }
 
-fn load(file: &Path, stands_at: &Path) -> Option<Process> {
+fn load(loader: &Loader, file: &Path, stands_at: &Path) -> Option<Process> {
     let process =
-        progress::step("replaying the loader", || is_native(file).then(|| loader().load_as(file, stands_at).ok()))??;
+        progress::step("replaying the loader", || is_native(file).then(|| loader.load_as(file, stands_at).ok()))??;
     process.missing_interpreter.is_none().then_some(process)
 }
 
@@ -73,27 +82,28 @@ fn undefined_symbols(process: &Process) -> Vec<UndefinedSymbol> {
 /// True if the trial's program loads, or the command was not changed to make it load.
 pub fn is_no_worse(inquiry: &Inquiry, trial: &Path) -> bool {
     let output = as_path(inquiry.command.output());
-    let counts = [output, trial].map(|file| load(file, output).map_or(0, |process| fault_count(&process)));
+    let counts = [output, trial].map(|file| load(&loader(), file, output).map_or(0, |process| fault_count(&process)));
     counts[1] == 0 || (counts[1] <= counts[0] && !run_path::is_changed(&inquiry.typed, &inquiry.command))
 }
 
 /// The libraries that a trial's program would not find.
 pub fn missing_in_trial(command: &Command, trial: &Path) -> Vec<BString> {
-    load(trial, as_path(command.output()))
+    load(&loader(), trial, as_path(command.output()))
         .map(|process| process.missing.into_iter().map(|missing| missing.name).collect())
         .unwrap_or_default()
 }
 
-pub fn check_output(case: &mut Case) {
+pub fn check_output(case: &mut Case, loader: &Loader) {
     let attempt = case.attempt.clone();
     if attempt.line.output == Output::Program && attempt.line.sysroot.is_none() {
-        check_file(case, as_path(attempt.command.output()));
+        check_file(case, loader, as_path(attempt.command.output()));
     }
 }
 
-pub fn check_file(case: &mut Case, path: &Path) {
+pub fn check_file(case: &mut Case, loader: &Loader, path: &Path) {
     // A library may count on its program's run path and symbols.
-    let Some(process) = load(path, path).filter(|process| process[ObjectId::PROGRAM].dynamic().interpreter().is_some())
+    let Some(process) =
+        load(loader, path, path).filter(|process| process[ObjectId::PROGRAM].dynamic().interpreter().is_some())
     else {
         return;
     };
