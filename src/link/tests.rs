@@ -6,6 +6,8 @@ use std::process::Command as Process;
 
 use bstr::ByteSlice;
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rayon::prelude::*;
 
 use super::faults::unresolved;
 use super::files::Files;
@@ -196,15 +198,16 @@ fn make(build: &Build, folder: &Path) {
     assert!(shell(folder, &script), "cannot build {build:?}");
 }
 
-proptest! {
-    #![proptest_config(seeded(300))]
-
-    #[test]
-    fn agrees_with_gnu_ld_on_random_archives_and_lines(build in build()) {
-        let folder = tempfile::tempdir().unwrap();
-        make(&build, folder.path());
-        let place = folder.path().display();
-        let line = format!("ld -L{place} {}", build.line.join(" ").replace("main.o", &format!("{place}/main.o")));
-        prop_assert_eq!(by_replay(&line), by_linker(folder.path(), &line, "-Map"));
-    }
+/// Each build takes a dozen processes, so the seeds run side by side.
+#[test]
+fn agrees_with_gnu_ld_on_random_archives_and_lines() {
+    (1..=4).into_par_iter().for_each(|seed| {
+        proptest!(ProptestConfig { rng_seed: RngSeed::Fixed(seed), ..seeded(75) }, |(build in build())| {
+            let folder = tempfile::tempdir().unwrap();
+            make(&build, folder.path());
+            let place = folder.path().display();
+            let line = format!("ld -L{place} {}", build.line.join(" ").replace("main.o", &format!("{place}/main.o")));
+            prop_assert_eq!(by_replay(&line), by_linker(folder.path(), &line, "-Map"));
+        });
+    });
 }
