@@ -1,13 +1,18 @@
 //! The archive members and libraries of a line that its link does not use, and how to get one in.
 
+use std::cell::LazyCell;
+use std::ffi::OsStr;
+
 use foldhash::HashSet;
 
 use super::case::Case;
 use super::evidence::Holder;
 use super::lookalike::holder_in;
 use crate::binary::Contents;
+use crate::binary::object_file::ObjectFile;
 use crate::binary::symbol::{Binding, Symbol};
 use crate::link::table::{Key, Slot};
+use crate::link::unit::Body;
 use crate::search::build_folder::is_users_own;
 use crate::toolchain::command::Command;
 use crate::toolchain::edit::Switches;
@@ -45,22 +50,31 @@ pub fn other_definitions<'data>(case: &Case<'_, '_, 'data>, name: &'data [u8]) -
         .collect()
 }
 
+/// Tells `init.o` of one folder from `init.o` of another, but not from a second compile of its source.
+fn identity<'a>(name: &'a [u8], body: Body<'a>) -> (&'a [u8], Option<&'a [u8]>) {
+    let strong = body.object().into_iter().flat_map(ObjectFile::offered).filter(|it| it.binding == Binding::Global);
+    (name, strong.map(|symbol| symbol.name).min())
+}
+
 /// The members of the user's own archives that are in the link in no way.
 pub fn own_members<'data>(case: &Case<'_, '_, 'data>) -> Vec<Holder<'data>> {
-    let units = &case.attempt.link().units;
-    let mut linked: HashSet<&[u8]> = units
-        .iter()
-        .filter_map(|unit| unit.member.or(unit.path.file_name().map(|name| name.as_encoded_bytes())))
-        .collect();
-    let mut members = Vec::new();
+    let linked = LazyCell::new(|| {
+        let units = case.attempt.link().units.iter();
+        let named = units.filter_map(|it| Some((it.member.or(it.path.file_name().map(OsStr::as_encoded_bytes))?, it)));
+        named.map(|(name, unit)| identity(name, unit.body)).collect::<HashSet<_>>()
+    });
+    let (mut members, mut listed) = (Vec::new(), HashSet::default());
     for input in case.attempt.inputs.list.iter().filter(|input| is_users_own(&input.path)) {
         let Contents::Archive(archive) = input.contents else { continue };
-        let left_out = archive
-            .members()
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|&offset| linked.insert(archive.member_name(offset)));
-        members.extend(left_out.filter_map(|offset| holder_in(input, Some(offset), case.inquiry.bench.files)));
+        for offset in archive.members().unwrap_or_default() {
+            let Some(member) = holder_in(input, Some(offset), case.inquiry.bench.files) else { continue };
+            let identity = identity(archive.member_name(offset), member.body);
+            // Members that only register themselves have no symbol to tell them apart.
+            let bytes = member.body.object().filter(|_| identity.1.is_none()).map(|object| object.data);
+            if !linked.contains(&identity) && listed.insert((identity, bytes)) {
+                members.push(member);
+            }
+        }
     }
     members
 }
