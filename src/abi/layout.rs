@@ -28,6 +28,8 @@ pub enum Hint {
     Packing,
     Alignment,
     EnumSize,
+    /// An enumerator has two values.
+    Numbering,
     /// One of the standard library's types has another size.
     LibraryType,
     Other,
@@ -117,7 +119,7 @@ impl Comparer {
 }
 
 /// The records that two agreeing records hold or point to.
-fn inner_records<'a, 'b>(ours: View<'a>, theirs: View<'b>) -> Vec<(View<'a>, View<'b>)> {
+pub(super) fn inner_records<'a, 'b>(ours: View<'a>, theirs: View<'b>) -> Vec<(View<'a>, View<'b>)> {
     let (Some(one), Some(other), true) = (ours.record(), theirs.record(), have_one_name(ours, theirs)) else {
         return Vec::new();
     };

@@ -1,7 +1,7 @@
 //! What a function or variable looks like to the machine, whatever language it was written in.
 //!
-//! [`model`] is filled from DWARF and from gfortran's tree dumps. [`call`], [`data`] and [`layout`]
-//! compare two views of one symbol. They compare register classes, widths and offsets, never the
+//! [`model`] is filled from DWARF and from gfortran's tree dumps. [`call`], [`data`], [`layout`] and
+//! [`enums`] compare two views of one symbol. They compare register classes, widths, offsets and values, never the
 //! spelling of types, and wherever the evidence runs out they find nothing. Where a side has no
 //! types, [`by_code`] compares what its machine code shows.
 
@@ -9,6 +9,7 @@ pub mod by_code;
 pub mod call;
 mod convention;
 pub mod data;
+pub mod enums;
 pub mod from_calls;
 pub mod from_dwarf;
 pub mod layout;
@@ -37,7 +38,7 @@ pub enum MismatchKind {
     /// In the symbol's own type.
     Type,
     HiddenLength,
-    /// Inside a struct or class that the symbol's type leads to.
+    /// Inside a struct, class or enum that the symbol's type leads to.
     Layout(Box<LayoutDifference>),
 }
 

@@ -105,6 +105,19 @@ pub struct Member {
     pub line: Option<u64>,
 }
 
+#[derive(Debug)]
+pub struct Enum {
+    pub name: String,
+    pub enumerators: Vec<Enumerator>,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub struct Enumerator {
+    pub name: String,
+    pub value: i64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
@@ -142,6 +155,8 @@ pub struct Facts {
     pub definitions: HashMap<Vec<u8>, Interface>,
     /// The derived types of a Fortran file by name, which is all that its debug information tells of its calls.
     pub derived_types: HashMap<String, Vec<TypeId>>,
+    /// The user's own enums, each of which is a [`Type::Scalar`] too.
+    pub enums: HashMap<TypeId, Enum>,
     /// Why declarations, or everything, may be lacking.
     pub gap: Option<&'static str>,
 }
@@ -157,6 +172,7 @@ impl Facts {
             declarations: HashMap::default(),
             definitions: HashMap::default(),
             derived_types: HashMap::default(),
+            enums: HashMap::default(),
             gap: None,
         }
     }

@@ -11,7 +11,7 @@ use super::evidence::{Holder, in_source};
 use crate::abi::call::{Call, Convention};
 use crate::abi::layout::Comparer;
 use crate::abi::model::{Facts, Interface, Place, Type, View};
-use crate::abi::{Mismatch, MismatchKind, data, spell};
+use crate::abi::{Mismatch, MismatchKind, data, enums, spell};
 use crate::binary::symbol::{Place as SymbolPlace, SymbolKind};
 use crate::link::unit::UnitId;
 use crate::report::{Evidence, Tally};
@@ -129,6 +129,7 @@ impl<'data> Sides<'data> {
     pub fn conflicts(&self) -> Vec<Conflict<'_, 'data>> {
         let of_one_user = |bindings: &[Binding<'data>]| {
             let mut comparers: HashMap<UnitId, Comparer> = HashMap::default();
+            let mut seen_by_enums: HashMap<UnitId, HashSet<_>> = HashMap::default();
             let conflict = |binding: &Binding<'data>| {
                 let (accounts, defined) = (self.users_accounts(binding), self.definers_account(binding));
                 let comparer = comparers.entry(binding.definer).or_default();
@@ -137,9 +138,16 @@ impl<'data> Sides<'data> {
                         .and_then(|defined| self.compare_accounts(comparer, binding.defined.name, used, defined));
                     Some((Some(used), mismatch.or_else(|| by_declaration(binding, used))?))
                 });
+                // Two files may each have an enum of one name, and share only a template's code for it.
+                let by_enums = || {
+                    let defined = defined.filter(|_| binding.relation != Relation::Replaced)?;
+                    let seen = seen_by_enums.entry(binding.definer).or_default();
+                    accounts.iter().find_map(|&it| Some((Some(it), enums::renumbered(seen, it.view, defined.view)?)))
+                };
                 let (used, mismatch) = by_types
                     .or_else(|| Some((None, self.by_derived_types(comparer, binding, defined?)?)))
-                    .or_else(|| Some((accounts.first().copied(), by_symbols(binding, &self.padded)?)))?;
+                    .or_else(|| Some((accounts.first().copied(), by_symbols(binding, &self.padded)?)))
+                    .or_else(by_enums)?;
                 Some(Conflict { binding: *binding, used, defined, mismatch })
             };
             bindings.iter().filter_map(conflict).collect::<Vec<_>>()

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use gimli::{AttributeValue, Operation};
 
 use super::units::{Die, DieId, Units, has_attribute};
-use crate::abi::model::{Facts, Member, Record, Scalar, Type, TypeId};
+use crate::abi::model::{Enum, Enumerator, Facts, Member, Record, Scalar, Type, TypeId};
 use crate::binary::elf::Target;
 use crate::search::build_folder::is_users_own;
 use crate::toolchain::driver::Language;
@@ -33,8 +33,10 @@ impl<'units, 'a> Builder<'units, 'a> {
 
     pub fn finish(mut self) -> Facts {
         while let Some((die, id)) = self.waiting.pop() {
-            let converted = self.units.die(die).and_then(|die| self.convert(&die));
+            let Some(die) = self.units.die(die) else { continue };
+            let converted = self.convert(&die);
             self.facts.set(id, converted.unwrap_or_default());
+            self.facts.enums.extend(own_enum(&die).map(|found| (id, found)));
         }
         self.facts
     }
@@ -227,6 +229,19 @@ impl<'units, 'a> Builder<'units, 'a> {
             line: die.number(gimli::DW_AT_decl_line),
         })
     }
+}
+
+fn own_enum(die: &Die) -> Option<Enum> {
+    if die.tag() != gimli::DW_TAG_enumeration_type {
+        return None;
+    }
+    let place = die.place().filter(|place| is_users_own(&place.path))?;
+    let enumerator = |die: &Die| {
+        let value = die.entry.attr(gimli::DW_AT_const_value)?;
+        Some(Enumerator { name: die.name(), value: value.udata_value().map(|it| it as i64).or(value.sdata_value())? })
+    };
+    let children = die.children(|child| child.tag() == gimli::DW_TAG_enumerator);
+    Some(Enum { name: die.name(), enumerators: children.iter().filter_map(enumerator).collect(), place })
 }
 
 fn add_method(record: &mut Record, method: &Die) {

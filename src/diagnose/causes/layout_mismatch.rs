@@ -21,7 +21,7 @@ Each file works out the offsets of a struct's members for itself. They come out 
   `NDEBUG`;
 - `#pragma pack` is left on by an earlier header, or `-fpack-struct` or `-fshort-enums` is set for
   some files;
-- an object was built before the header changed;
+- an object was built before the header changed. A new enumerator renumbers those after it;
 - two files each have their own type of one name. In C++ the linker then keeps one copy of each
   inline member function for both; put such types in an unnamed namespace.
 
@@ -57,10 +57,11 @@ pub fn report(case: &mut Case, conflicts: &[&Conflict]) {
             }
             _ => format!("the two meet in {}", quoted_names(symbols.iter().copied())),
         };
+        let noun = if difference.hint == Hint::Numbering { "numbering" } else { "layout" };
         let message = match names[0] == names[1] {
-            true => format!("`{}` has two layouts in {}{sizes}", difference.record, names[0]),
+            true => format!("`{}` has two {noun}s in {}{sizes}", difference.record, names[0]),
             false => {
-                format!("`{}` has one layout in {} and another in {}{sizes}", difference.record, names[0], names[1])
+                format!("`{}` has one {noun} in {} and another in {}{sizes}", difference.record, names[0], names[1])
             }
         };
         let finding = Finding::error(&CAUSE, message)

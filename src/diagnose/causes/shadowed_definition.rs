@@ -33,7 +33,7 @@ In every other case it picks one without a word:
 - A weak definition satisfies the reference, so the archive member with the real one stays out.
 - A function of the program takes the place of a shared library's function of that name, even for
   the library's own calls. Make private functions `static` or hidden.
-- Of two inline functions with one name, one body serves all callers. Put local helpers in an
+- Of two inline functions or variables with one name, one serves all files. Put local helpers in an
   unnamed namespace.
 
 An override with the same signature, such as a program's own `malloc`, is taken to be meant.",
@@ -281,7 +281,7 @@ fn are_different_bodies(one: Account, other: Account) -> Option<bool> {
     })
 }
 
-/// The function's bytes, and the names that they refer to. A local name could be anything.
+/// The bytes of a function or variable, and the names that they refer to. A local name could be anything.
 fn code(case: &Case, unit: UnitId, symbol: &Symbol) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
     let object = case.attempt.link()[unit].body.object()?;
     let sections = object.sections()?;
@@ -300,12 +300,12 @@ pub fn check_inline_bodies<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<
     let attempt = case.attempt.clone();
     let in_conflict: HashSet<_> =
         conflicts.iter().map(|conflict| (conflict.binding.user, conflict.binding.definer)).collect();
-    let is_inline = |binding: &&Binding| {
-        binding.relation == Relation::Replaced
-            && binding.used.name.starts_with(b"_Z")
-            && binding.used.kind == SymbolKind::Function
-            && binding.defined.binding == SymbolBinding::Weak
-            && binding.used.binding == SymbolBinding::Weak
+    let is_inline = |&&Binding { relation, user, used, defined, .. }: &&Binding| {
+        // A weak variable outside a group is a default, which is there to be replaced.
+        let is_merged = || used.section().is_some_and(|section| attempt.link()[user].discarded.contains(&section));
+        relation == Relation::Replaced
+            && [used, defined].iter().all(|it| matches!(it.binding, SymbolBinding::Weak | SymbolBinding::Unique))
+            && if used.kind == SymbolKind::Function { used.name.starts_with(b"_Z") } else { is_merged() }
     };
     let clashes = sides
         .bindings
@@ -325,17 +325,26 @@ pub fn check_inline_bodies<'data>(case: &mut Case<'_, '_, 'data>, sides: &Sides<
         let (binding, lost, kept) = group[0];
         let symbols = || group.iter().map(|(binding, ..)| binding.defined.name);
         let [loser, winner] = [binding.user, binding.definer].map(|unit| case.short(&attempt.link()[unit].path));
+        let (one, several, rule) = match binding.defined.kind {
+            SymbolKind::Function => ("body", "bodies", "function, and every call that is not inlined runs that one"),
+            _ => ("value", "values", "variable, and both files read and write that one"),
+        };
         let finding = Finding::error(
             &CAUSE,
-            format!("{winner} and {loser} have different bodies for the inline {}", quoted_names(symbols())),
+            format!("{winner} and {loser} have different {several} for the inline {}", quoted_names(symbols())),
         )
         .certain_if(false)
         .symbols(symbols())
         .evidence([
-            case.side_evidence(binding.definer, binding.defined.name, Some(kept), "has the body that is kept"),
+            case.side_evidence(
+                binding.definer,
+                binding.defined.name,
+                Some(kept),
+                &format!("has the {one} that is kept"),
+            ),
             case.side_evidence(binding.user, binding.used.name, Some(lost), "has one that is dropped"),
         ])
-        .note("the linker keeps one copy of an inline function, and every call that is not inlined runs that one")
+        .note(format!("the linker keeps one copy of an inline {rule}"))
         .help("rename one of them, or make it `static` or put it in an unnamed namespace");
         case.inquiry.warn(finding, None);
     }
