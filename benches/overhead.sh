@@ -1,6 +1,7 @@
 #!/bin/bash
 # What a link costs under linklens, against the same link alone. Each figure is the median of RUNS
-# rounds, and every round runs both, with the first changing by turns.
+# rounds, and every round runs both, with the first changing by turns. A ratio is taken within each
+# round, since a machine's speed drifts between rounds by more than linklens costs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages g++ libncurses-dev libzstd-dev llvm-19-dev time zlib1g-dev
@@ -11,7 +12,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-median() { sort -n "$1" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] / 1000 }'; }
+quartiles() { sort -g | awk '{ all[NR] = $1 } END { for (q = 1; q <= 3; q++) print all[1 + int((NR - 1) * q / 4 + 0.5)] }'; }
+median_ms() { awk '{ print $1 / 1000 }' "$1" | quartiles | sed -n 2p; }
 # compare NAME ROUNDS PLAIN WATCHED
 compare() {
     local round side start
@@ -25,7 +27,10 @@ compare() {
             echo $((${EPOCHREALTIME/./} - start)) >>$side
         done
     done
-    awk "BEGIN { printf \"%-28s %7.1f ms plain %7.1f ms with linklens  %.2f\n\", \"$1\", $(median 3), $(median 4), $(median 4) / $(median 3) }"
+    local low ratio high
+    read -r low ratio high < <(paste 3 4 | awk '{ print $2 / $1 }' | quartiles | xargs)
+    LC_ALL=C printf '%-28s %7.1f ms plain %7.1f ms with linklens  %.2f (%.2f to %.2f)\n' \
+        "$1" "$(median_ms 3)" "$(median_ms 4)" "$ratio" "$low" "$high"
 }
 quietly() { compare "$@" && { [ ! -s said4 ] || { cat said4 && exit 1; }; }; }
 
@@ -33,15 +38,15 @@ shuffled=$(sed -n 's/^link = "\(.*\)"$/\1/p' "$case")
 ordered=$(sed -n 's/^fix = "\(.*\)"$/\1/p' "$case")
 sed -n "/^\"main.c\"/,/^'''/p" "$case" | sed '1d;$d' >main.c
 gcc -I/usr/lib/llvm-19/include -c main.c
-quietly 'LLVM, passing' 15 "$ordered" "$linklens link -- $ordered"
-quietly 'LLVM, passing, under run' 15 "$ordered" "$linklens run -- $ordered"
-compare 'LLVM, failing' 9 "$shuffled; $ordered" "$linklens link -- $shuffled"
+quietly 'LLVM, passing' 41 "$ordered" "$linklens link -- $ordered"
+quietly 'LLVM, passing, under run' 41 "$ordered" "$linklens run -- $ordered"
+compare 'LLVM, failing' 41 "$shuffled; $ordered" "$linklens link -- $shuffled"
 grep -q '^fix (linked in a trial)' said4
 
 echo 'int f(void); int main(void) { return f(); }' >a.c
 echo 'int f(void) { return 0; }' >b.c
 gcc -g -c a.c b.c
-quietly 'two small objects' 101 'gcc a.o b.o' "$linklens link -- gcc a.o b.o"
+quietly 'two small objects' 401 'gcc a.o b.o' "$linklens link -- gcc a.o b.o"
 
 # A chain of objects with debug information, in which each calls the next. One is compiled, and
 # the rest differ from it only in a name.
@@ -53,7 +58,7 @@ for count in 1000 10000; do
         ($a, $b) = map { sprintf "%05d", $_ } $n, $n % '$count' + 1;
         open OUT, ">", "'$count'/$a.o"; print OUT s/AAAAA/$a/gr =~ s/BBBBB/$b/gr }' link.o
     printf '%s\n' $count/*.o >$count.list
-    quietly "$count objects" 5 "gcc a.o b.o @$count.list" "$linklens link -- gcc a.o b.o @$count.list"
+    quietly "$count objects" 13 "gcc a.o b.o @$count.list" "$linklens link -- gcc a.o b.o @$count.list"
     "$linklens" link --timings -- gcc a.o b.o @$count.list 2>&1 |
         awk '/^timing/ { ms += $2 } /^peak/ { printf "  its own work: %.0f ms, %.0f MB\n", ms, $(NF - 1) / 1024 }'
 done
