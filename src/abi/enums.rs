@@ -54,7 +54,7 @@ fn compare(ours: View, theirs: View) -> Option<Mismatch> {
         let other = *their_list.get(&one.name)?;
         (differs(one, other) && !is_bound(&one.name) && !ends_both(&one.name)).then_some([one, other])
     })?;
-    let name = if ours.record_name().is_empty() { &sides[0].name } else { ours.record_name() };
+    let name = if sides[0].name.is_empty() { ours.record_name() } else { &sides[0].name };
     let difference = LayoutDifference {
         record: format!("enum {name}").trim_end().into(),
         bytes: [None; 2],
