@@ -12,7 +12,7 @@ use super::causes::{
 };
 use super::comparison::Sides;
 use super::inquiry::Inquiry;
-use super::{Diagnosis, Preferences, by_code, loose_files};
+use super::{Diagnosis, Preferences, by_code, left_out, loose_files};
 use crate::abi::MismatchKind;
 use crate::binary::store::Store;
 use crate::link::files::Files;
@@ -104,8 +104,9 @@ fn examine(case: &mut Case) -> Tally {
     let by_code = by_code::compare(case, &sides, &conflicts);
     by_code.report(case);
     shadowed_definition::check_inline_bodies(case, &sides, &conflicts);
-    shadowed_definition::check_weak_defaults(case);
-    dropped_initializer::check(case);
+    let unlinked = left_out::own_members(case);
+    shadowed_definition::check_weak_defaults(case, &unlinked);
+    dropped_initializer::check(case, unlinked);
     case.inquiry.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let tally = sides.account_for_gaps(case);
     by_code.account_for_gaps(case, tally)

@@ -181,8 +181,7 @@ fn check_libraries<'data>(case: &mut Case<'_, '_, 'data>) {
     }
 }
 
-pub fn check(case: &mut Case) {
-    let members = left_out::own_members(case);
+pub fn check<'data>(case: &mut Case<'_, '_, 'data>, members: Vec<Holder<'data>>) {
     check_table_entries(case, &members);
     check_constructors(case, members);
     check_libraries(case);

@@ -9,7 +9,7 @@ use crate::binary::symbol::{Binding as SymbolBinding, Place as SymbolPlace, Symb
 use crate::diagnose::bindings::{self, Binding, Relation};
 use crate::diagnose::case::Case;
 use crate::diagnose::comparison::{Account, Conflict, Sides};
-use crate::diagnose::evidence::{grouped, quoted, quoted_names};
+use crate::diagnose::evidence::{Holder, grouped, quoted, quoted_names};
 use crate::diagnose::left_out;
 use crate::diagnose::repair::is_c_library;
 use crate::link::inputs::Input;
@@ -208,11 +208,11 @@ fn replaces_a_librarys_own(link: &Resolution, weak: UnitId, library: &Path, name
 }
 
 /// A strong definition in an archive is taken only for a symbol that is still undefined.
-pub fn check_weak_defaults(case: &mut Case) {
+pub fn check_weak_defaults<'data>(case: &mut Case<'_, '_, 'data>, members: &[Holder<'data>]) {
     let attempt = case.attempt.clone();
     let link = attempt.link();
     let mut hidden = Vec::new();
-    for member in left_out::own_members(case) {
+    for member in members {
         for strong in member.body.symbols().iter().filter(|symbol| {
             symbol.is_offered() && symbol.binding == SymbolBinding::Global && symbol.place != SymbolPlace::Common
         }) {
