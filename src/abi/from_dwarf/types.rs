@@ -205,10 +205,7 @@ impl<'units, 'a> Builder<'units, 'a> {
         let offset = if has_offset { die.number(gimli::DW_AT_data_member_location)? } else { 0 };
         let bits = die.number(gimli::DW_AT_bit_size);
         // DWARF 4 counts a bit-field from the top of its storage unit.
-        let from_top = die
-            .entry
-            .attr(gimli::DW_AT_bit_offset)
-            .and_then(|value| value.udata_value().or(value.sdata_value().map(|bits| bits as u64)));
+        let from_top = die.signed_number(gimli::DW_AT_bit_offset).map(|bits| bits as u64);
         let within = match from_top {
             Some(from_top) if !self.is_big_endian => {
                 die.number(gimli::DW_AT_byte_size)?.wrapping_mul(8).wrapping_sub(from_top).wrapping_sub(bits?)
@@ -236,10 +233,8 @@ fn own_enum(die: &Die) -> Option<Enum> {
         return None;
     }
     let place = die.place().filter(|place| is_users_own(&place.path))?;
-    let enumerator = |die: &Die| {
-        let value = die.entry.attr(gimli::DW_AT_const_value)?;
-        Some(Enumerator { name: die.name(), value: value.udata_value().map(|it| it as i64).or(value.sdata_value())? })
-    };
+    let enumerator =
+        |die: &Die| Some(Enumerator { name: die.name(), value: die.signed_number(gimli::DW_AT_const_value)? });
     let children = die.children(|child| child.tag() == gimli::DW_TAG_enumerator);
     Some(Enum { name: die.name(), enumerators: children.iter().filter_map(enumerator).collect(), place })
 }

@@ -127,6 +127,12 @@ impl<'units, 'a> Die<'units, 'a> {
         self.entry.attr(attribute)?.udata_value()
     }
 
+    /// For a number that is negative only if its form is signed.
+    pub fn signed_number(&self, attribute: DwAt) -> Option<i64> {
+        let value = self.entry.attr(attribute)?;
+        value.udata_value().map(|it| it as i64).or(value.sdata_value())
+    }
+
     pub fn text(&self, attribute: DwAt) -> Option<String> {
         Some(self.unit.attr_string(self.entry.attr_value(attribute)?).ok()?.to_string_lossy().ok()?.into_owned())
     }
