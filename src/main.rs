@@ -27,6 +27,7 @@ mod remedy;
 mod report;
 mod rules;
 mod search;
+mod ship;
 mod source;
 mod survey;
 #[cfg(test)]

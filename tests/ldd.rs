@@ -150,3 +150,79 @@ fn ship_counts_named_versions_and_no_preload() {
     assert!(expected.iter().all(|text| done.stdout.contains(text)) && !done.stdout.contains("libz"), "{done}");
     assert_eq!(done.stdout.matches("glibc 2.").count(), 2, "{done}");
 }
+
+#[test]
+fn a_copied_folder_runs_wherever_it_is_moved() {
+    let build = Build::new([
+        ("b.c", "int count = 40; int b() { return 2; }"),
+        ("b.map", "B_1 { global: *; };"),
+        ("a.c", "extern int count; int b(); int a() { return b() + count; }"),
+        (
+            "main.c",
+            "#include <stdio.h>\nint a(); char large[1 << 28]; int main() { printf(\"%d\", a() + large[9999]); }",
+        ),
+        ("other.c", "int a() { return 0; }"),
+    ]);
+    build.step("mkdir other && gcc -shared -fPIC other.c -o other/liba.so");
+    // libb is needed by its path, and liba has no note whose header could be taken. lld leaves no spare dynamic entry.
+    for flags in ["-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=mold", "-B/usr/lib/llvm-19/bin -fuse-ld=lld"] {
+        build.step(&format!(
+            "rm -rf lib moved* && mkdir lib && gcc {flags} -shared -fPIC b.c -Wl,--version-script=b.map -o lib/libb.so &&
+             gcc {flags} -shared -fPIC -nostdlib -Wl,--build-id=none a.c \"$PWD/lib/libb.so\" -o lib/liba.so &&
+             gcc {flags} main.c -Llib -la -Wl,-rpath,\"$PWD/lib\" -o app && gcc {flags} -no-pie main.c -Llib -la -o fixed &&
+             LD_LIBRARY_PATH=lib '{LINKLENS}' ldd --ship --copy-to away app fixed && rm -r lib && mv away 'moved é'"
+        ));
+        let run = "cd / && for name in app fixed; do LD_LIBRARY_PATH=\"$OLDPWD/other\" \"$OLDPWD/moved é/$name\"; done";
+        assert_eq!(build.step(run).stdout, "4242", "{flags}");
+        assert_eq!(build.step("readelf -aW moved*/* >/dev/null").stderr, "", "{flags}");
+        assert!(build.folder().join("moved é/app").metadata().unwrap().len() < 1 << 20, "{flags}");
+        assert_eq!(build.step(&format!("strip moved*/* && {run}")).stdout, "4242", "{flags}");
+    }
+}
+
+#[test]
+fn copies_replace_only_earlier_copies() {
+    let build = broken_build();
+    let refusal = |arguments: &str, words: &str| {
+        let before = common::contents(&build.folder());
+        let done = build.linklens(&format!("ldd --ship {arguments}"));
+        assert!(done.status == 2 && done.stderr.contains(words), "{done}");
+        assert!(before == common::contents(&build.folder()), "{done}");
+    };
+    refusal("--copy-to away app", "liba.so needs libb.so, which is missing");
+    refusal("--library-path lib --copy-to . app", "app is there already");
+    build.write("mine/libb.so", "my own");
+    refusal("--library-path lib --copy-to mine app", "libb.so is there already");
+    for _ in 0..2 {
+        build.step(&format!("'{LINKLENS}' ldd --ship --library-path lib --copy-to away app && away/app"));
+    }
+    refusal("--copy-to away away/app", "app is there already");
+}
+
+#[test]
+fn a_foreign_program_is_copied_from_its_sysroot() {
+    let build = Build::new([("a.c", "int a() { return 0; }"), ("main.c", "int a(); int main() { return a(); }")]);
+    build.step(&format!(
+        "i686-linux-gnu-gcc -shared a.c -o liba.so && i686-linux-gnu-gcc main.c ./liba.so -o app &&
+         '{LINKLENS}' ldd --ship --sysroot /usr/i686-linux-gnu --copy-to away app"
+    ));
+    let done = build.step("readelf -aW away/app");
+    assert!(done.stdout.contains("[liba.so]") && done.stdout.contains("[$ORIGIN]") && done.stderr.is_empty(), "{done}");
+}
+
+#[test]
+fn ship_names_the_level_of_the_processor() {
+    let code =
+        "double f(double a, double b) { return a * b + a; }\nint main(int n, char **v) { return __builtin_ctz(n); }";
+    let chosen = format!("__attribute__((target_clones(\"avx\", \"default\"))) {code}");
+    let build = Build::new([("a.c", code), ("chosen.c", &chosen)]);
+    for (arguments, expected) in [
+        ("a.c", "any processor will do"),
+        ("a.c -march=haswell", "x86-64-v3, probably"),
+        ("a.c -Wl,-z,x86-64-v2", "is marked for a processor"),
+        ("chosen.c", "any processor will do\nCode for up to x86-64-v3 in ./a.out"),
+    ] {
+        let done = build.step(&format!("gcc -O2 {arguments} && '{LINKLENS}' ldd --ship a.out"));
+        assert!(done.stdout.contains(expected), "{done}");
+    }
+}

@@ -29,7 +29,11 @@ impl Layout {
         with_class!(read_layout(data))
     }
 
-    fn value(&self, tag: elf::DynamicTag) -> Option<u64> {
+    pub(super) fn entries(&self) -> &[(elf::DynamicTag, u64)] {
+        &self.entries
+    }
+
+    pub(super) fn value(&self, tag: elf::DynamicTag) -> Option<u64> {
         self.entries.iter().rev().find(|entry| entry.0 == tag).map(|entry| entry.1)
     }
 
@@ -131,7 +135,11 @@ impl<'data> Dynamic<'data> {
         self.data[self.layout.interpreter.clone()?].split(|&byte| byte == 0).next()
     }
 
-    fn text(self, offset: u64) -> Option<&'data [u8]> {
+    pub(super) fn string_table(self) -> Option<&'data [u8]> {
+        self.table(elf::DT_STRTAB).get(..self.layout.value(elf::DT_STRSZ)?.try_into().ok()?)
+    }
+
+    pub(super) fn text(self, offset: u64) -> Option<&'data [u8]> {
         <StringTable>::new(&self.data[self.layout.strings.clone()]).get(offset.try_into().ok()?).ok()
     }
 
@@ -185,6 +193,16 @@ impl<'data> Dynamic<'data> {
             })
         });
         needs.take(MAX_VERSIONS)
+    }
+
+    /// Each library that versions are needed of, with the place in the file of the word that names it.
+    pub(super) fn versioned_libraries(self) -> impl Iterator<Item = (usize, &'data [u8])> {
+        let (endian, end) = (self.layout.target.endian, self.layout.place(elf::DT_VERNEED).unwrap_or_default().end);
+        let libraries = chain(self.table(elf::DT_VERNEED), move |it: &elf::Verneed<_>| it.vn_next.get(endian));
+        libraries.filter_map(move |(library, rest)| {
+            let place = end - rest.len() + std::mem::offset_of!(elf::Verneed<Endianness>, vn_file);
+            Some((place, self.text(library.vn_file.get(endian).into())?))
+        })
     }
 
     pub fn references(self) -> impl Iterator<Item = Reference> {

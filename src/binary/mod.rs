@@ -5,6 +5,7 @@ pub mod archive;
 pub mod debug_files;
 pub mod dwarf;
 pub mod dynamic;
+pub mod dynamic_edit;
 pub mod elf;
 pub mod line_index;
 pub mod listing;

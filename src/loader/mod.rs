@@ -79,6 +79,11 @@ impl Loader {
         Self { settings, files: self.files.clone(), systems: self.systems.clone() }
     }
 
+    /// As [`Self::with`], for files that have changed since.
+    pub fn afresh(&self, settings: Settings) -> Self {
+        Self::new(Settings { sysroot: self.settings.sysroot.clone(), ..settings })
+    }
+
     /// The same loader, with this list at the front of `LD_LIBRARY_PATH`.
     pub fn preferring(&self, mut list: OsString) -> Self {
         if let Some(rest) = self.settings.library_path.as_ref().filter(|rest| !rest.is_empty()) {
@@ -173,8 +178,14 @@ impl Process {
     /// An object that is marked for a higher x86-64 level than this processor's, with the two levels.
     pub fn beyond_processor(&self) -> Option<(&Object, u32, u32)> {
         let has = 1 + processor::Processor::of(self.objects[0].dynamic().layout.target).levels.len() as u32;
-        let needs = self.objects.iter().map(|it| (it, processor::level_needed(&it.file.map).unwrap_or(0), has));
+        let needs = self.objects.iter().map(|it| (it, it.marked_level().unwrap_or(0), has));
         needs.max_by_key(|&(_, needed, _)| needed).filter(|&(_, needed, _)| needed > has)
+    }
+
+    /// The loader that the program names, unless that is where every distribution has it.
+    pub fn unusual_interpreter(&self) -> Option<&[u8]> {
+        let program = self.objects[0].dynamic();
+        program.interpreter().filter(|&path| path != system::usual_interpreter(program.layout.target).as_bytes())
     }
 
     pub fn libraries(&self) -> &[Object] {
@@ -203,6 +214,20 @@ pub struct Object {
 impl Object {
     pub fn dynamic(&self) -> Dynamic<'_> {
         self.file.dynamic()
+    }
+
+    pub fn data(&self) -> &[u8] {
+        &self.file.map
+    }
+
+    /// The device and the inode.
+    pub fn identity(&self) -> (u64, u64) {
+        self.file.identity
+    }
+
+    /// The x86-64 level, from 1, that it is marked for.
+    pub fn marked_level(&self) -> Option<u32> {
+        processor::level_needed(self.data())
     }
 }
 

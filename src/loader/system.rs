@@ -134,7 +134,7 @@ fn usual_folders(target: Target) -> Vec<Vec<u8>> {
     names.flat_map(|name| [format!("/{name}").into(), format!("/usr/{name}").into()]).collect()
 }
 
-fn usual_interpreter(target: Target) -> &'static str {
+pub fn usual_interpreter(target: Target) -> &'static str {
     match (target.machine, target.is_64, target.endian) {
         (elf::EM_X86_64, true, _) => "/lib64/ld-linux-x86-64.so.2",
         (elf::EM_X86_64, false, _) => "/libx32/ld-linux-x32.so.2",

@@ -11,6 +11,7 @@ mod callers;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod image;
+pub mod level;
 mod library;
 pub mod origins;
 mod purpose;

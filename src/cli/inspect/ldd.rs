@@ -7,8 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::Format;
 use super::output::Output;
+use crate::inspect::Page;
 use crate::inspect::ldd::{self, Binding, Options, View};
 use crate::loader::{Loader, Settings};
+use crate::ship::folder::{self, Names};
 use crate::watch::observer;
 
 #[derive(clap::Args)]
@@ -23,6 +25,9 @@ pub struct Arguments {
     /// Say what to copy to another machine, and how old that may be
     #[arg(long, group = "view")]
     ship: bool,
+    /// With --ship: copy the files and their libraries into this folder, which then runs wherever it is moved
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["tree", "unused"])]
+    copy_to: Option<PathBuf>,
     /// List the direct dependencies that are never used
     #[arg(short, long, group = "view", conflicts_with = "format")]
     unused: bool,
@@ -78,8 +83,17 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         observer::users_preload().filter(|_| arguments.sysroot.is_none()),
     );
     let loader = Loader::new(Settings { library_path, preload, sysroot: arguments.sysroot, folder: None });
+    if let Some(to) = &arguments.copy_to {
+        let copied = folder::copy(&arguments.files, &loader, to, Names::Kept)?;
+        if view != View::Json {
+            let mut page = Page::default();
+            ldd::ship::write_copied(&copied, to, &mut page);
+            return Ok(Output::start(false)?.write(page).map(|()| 0)?);
+        }
+    }
     let mut output = Output::start(view == View::Json)?;
-    let options = Options { view, binding, is_verbose: arguments.verbose, shows_addresses: arguments.gnu };
+    let reads_code = arguments.ship || arguments.copy_to.is_some();
+    let options = Options { view, binding, is_verbose: arguments.verbose, shows_addresses: arguments.gnu, reads_code };
     ldd::list(&arguments.files, &loader, &options, |page| output.write(page))?;
     Ok((output.finish()? > 0).into())
 }

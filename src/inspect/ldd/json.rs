@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::ship::Shipment;
 use super::{Binding, Options, classic, tree};
 use crate::inspect::Page;
 use crate::loader::{Attempt, ObjectId, Outcome, Process, Reason, Refusal};
 use crate::names;
+use crate::ship::Shipment;
 
 pub fn write_error(file: &Path, refusal: &Refusal, page: &mut Page) {
     page.item(&json!({"file": file.to_string_lossy(), "error": refusal.to_string()}));
@@ -89,6 +89,6 @@ pub fn write(file: &Path, process: &Process, options: &Options, page: &mut Page)
         "missing_versions": Value::from_iter(versions),
         "undefined_symbols": (options.binding != Binding::None).then(|| Value::from_iter(symbols)),
         "stale_copies": (options.binding != Binding::None).then(|| Value::from_iter(copies)),
-        "ship": Shipment::of(process),
+        "ship": Shipment::of(std::slice::from_ref(process), options.reads_code),
     }));
 }

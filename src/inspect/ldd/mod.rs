@@ -2,7 +2,7 @@
 
 mod classic;
 mod json;
-mod ship;
+pub mod ship;
 mod tree;
 
 use std::io;
@@ -40,6 +40,8 @@ pub struct Options {
     pub is_verbose: bool,
     /// Nothing is loaded, so each is zero.
     pub shows_addresses: bool,
+    /// JSON gives the processor's level too, which takes far longer than the rest.
+    pub reads_code: bool,
 }
 
 /// One program is too little work to hand to a thread.
