@@ -205,3 +205,19 @@ fn the_examples_are_mended() {
         assert!(done.stderr.contains("error[library-order]"), "{done}");
     }
 }
+
+#[test]
+fn on_a_terminal_the_compiler_keeps_its_colour_and_speaks_at_once() {
+    let build = Build::new([
+        ("main.c", "double sqrt(double); int main(int n) { int idle; return sqrt(n); }"),
+        // It goes on only once its first words have reached the terminal.
+        (
+            "slow/gcc",
+            "#!/bin/sh\n[ ! -t 2 ] || { echo early >&2; until grep -q early screen; do sleep .02; done; }\nexec gcc \"$@\"\n",
+        ),
+    ]);
+    let command = format!("TERM=xterm script -fqec \"'{}' slow/gcc -Wunused main.c\" screen", common::LINKLENS);
+    let done = build.shell(&format!("chmod +x slow/gcc; unset NO_COLOR GCC_COLORS; {command}"));
+    assert_eq!((done.status, done.stdout.matches("\x1b[Kwarning: ").count()), (1, 1), "{done}");
+    assert!(done.stdout.contains("main.c -lm") && !done.stdout.contains("\r\r"), "{done}");
+}

@@ -217,3 +217,42 @@ fn cs_statics_in_a_fortran_program_are_not_called_fortran() {
     let language = |name| symbols.iter().find(|symbol| symbol["name"] == name).unwrap()["language"].as_str();
     assert_eq!([language("solve_"), language("count.0")], [Some("Fortran"), None]);
 }
+
+#[test]
+fn the_entries_of_the_plt() {
+    let build = Build::new([("a.c", SAMPLE)]);
+    for (peer, compiler) in [
+        ("nm", "gcc"),
+        ("nm", "gcc -fcf-protection -Wl,-z,ibtplt"),
+        ("nm", "gcc -fuse-ld=gold"),
+        ("nm", "i686-linux-gnu-gcc"),
+        ("aarch64-linux-gnu-nm", "aarch64-linux-gnu-gcc"),
+    ] {
+        build.step(&format!("{compiler} -shared -fPIC a.c -o a.so && {compiler} -c a.c"));
+        for flags in ["", "-DS", "-n", "-f sysv", "-u"] {
+            same_as(peer, &build, &format!("--synthetic {flags} a.so a.o"));
+        }
+    }
+    same_as("nm", &build, "--synthetic -DC /lib/x86_64-linux-gnu/libc.so.6 /lib/x86_64-linux-gnu/libstdc++.so.6");
+}
+
+#[test]
+fn names_beyond_ascii() {
+    let build = Build::new([("a.c", r#"int é, 漢字, a😀; asm(".globl \"x\xff\xc3y\x01\"\n\"x\xff\xc3y\x01\":");"#)]);
+    build.step("gcc -c a.c");
+    for how in ["default", "locale", "invalid", "x", "hex -f sysv", "q"] {
+        same_as("nm", &build, &format!("--unicode={how} a.o"));
+    }
+    let escaped = build.linklens("nm -j --unicode=escape a.o").stdout;
+    assert!(escaped.starts_with("a\\u01f600\n") && escaped.ends_with("\\u00e9\n\\u6f22\\u5b57\n"), "{escaped}");
+}
+
+#[test]
+fn explain_keeps_its_columns_past_a_long_name() {
+    let build = Build::new([("s.cc", SHAPES)]);
+    build.step("g++ -c s.cc");
+    let table = build.linklens("nm --explain s.o").stdout;
+    let column = table.lines().find_map(|line| line.find("FROM C"));
+    assert!(table.contains("basic_string<char"), "{table}");
+    assert!(table.lines().filter_map(|line| line.find("none: ")).all(|at| Some(at) == column), "{table}");
+}

@@ -191,3 +191,92 @@ fn the_shell_and_man_accept_what_is_written_for_them() {
         assert!(build.step(&format!("groff -man -Tascii -P-cbou {page}")).stdout.contains("--all-edges"), "{page}");
     }
 }
+
+/// `app` needs libhigh, which needs liblow. libother comes first, and has `answer` too.
+fn built_program() -> Build {
+    let build = libraries();
+    build.step(
+        "for name in low other; do gcc -shared $name.o -o lib$name.so; done &&
+         gcc -shared high.o -L. -llow -Wl,-rpath,'$ORIGIN' -o libhigh.so &&
+         gcc main.o -L. -Wl,--no-as-needed,-rpath,'$ORIGIN' -lhigh -lother -lspare -lm -o app",
+    );
+    build
+}
+
+#[test]
+fn why_on_a_built_file_names_the_definition_that_a_run_takes() {
+    let build = built_program();
+    let answer = |name: &str| build.linklens(&format!("why {name} app --format json")).json()["answers"][0].clone();
+    let symbol = answer("answer");
+    assert_eq!(build.shell("./app").status, 2);
+    assert_eq!(symbol["winner"], json!({"file": "libother.so", "source": "other.c", "line": 1}));
+    assert!(each(&symbol["losers"], "file").eq(["liblow.so"]), "{symbol}");
+    let preload = symbol["losers"][0]["help"].as_str().unwrap().split_once("set ").unwrap().1;
+    assert_eq!(build.shell(&format!("{preload} ./app")).status, 1);
+    for name in ["liblow.so", "-llow", "low", "./liblow.so"] {
+        assert!(each(&answer(name)["chain"], "to").eq(["libhigh.so", "liblow.so"]), "{name}");
+    }
+    assert!(answer("libspare.so")["notes"].to_string().contains("no other file uses"));
+    assert_eq!(answer("main")["winner"]["source"], "main.c");
+    let unknown = build.linklens("why anwser app");
+    assert!(unknown.status == 1 && unknown.stdout.contains("the nearest is `answer`"), "{unknown}");
+    build.step("rm liblow.so && gcc -static main.o high.o low.o -o whole");
+    let missing = build.linklens("why liblow.so app");
+    assert!(missing.status == 1 && missing.stdout.contains("libhigh.so needs liblow.so"), "{missing}");
+    assert!(build.linklens("why answer whole").stdout.contains("is linked into whole (low.c:1)"));
+    assert_eq!(build.linklens("why answer main.o").status, 2);
+}
+
+#[test]
+fn why_over_a_build_asks_each_link_in_its_own_folder() {
+    let build = libraries();
+    build.write("Makefile", "all: one\n\t$(MAKE) -C sub\none:\n\tgcc main.o libhigh.a liblow.a -o one\n");
+    build.write("sub/Makefile", "two:\n\tgcc ../main.o -L.. -lhigh -lother -o two\n");
+    let report = build.linklens("why answer --format json -- make").json();
+    assert!(each(&report["answers"], "link").eq(["one", "sub/two"]), "{report}");
+    assert!(each(&report["answers"], "winner").map(|it| &it["file"]).eq(["liblow.a(low.o)", "../libother.a(other.o)"]));
+    let idle = build.linklens("why answer -- make");
+    assert!(idle.status == 2 && idle.stderr.contains("linked nothing"), "{idle}");
+    // A driver of unknown name is only asked.
+    build.write("mine", "#!/bin/sh\nexec gcc \"$@\"\n");
+    build.step("chmod +x mine");
+    assert!(build.linklens("why answer -- ./mine main.o libhigh.a liblow.a -o never").succeeded());
+    assert!(!build.folder().join("never").exists());
+}
+
+#[test]
+fn the_graph_of_a_built_file_folds_the_toolchain() {
+    let build = built_program();
+    build.step("rm liblow.so");
+    let graph = build.linklens("graph app --format json").json();
+    assert_eq!(named(&graph["nodes"], "liblow.so")["kind"], "missing");
+    assert_eq!(["libspare.so", "libother.so"].map(|it| &named(&graph["nodes"], it)["unused"]), [true, false]);
+    let folded = build.linklens("graph app").stdout;
+    assert!(folded.contains("3 libraries of the toolchain") && !folded.contains("libc.so.6"), "{folded}");
+    assert!(build.linklens("graph --toolchain app").stdout.contains("\"app\" -> \"libc.so.6\""));
+
+    assert!(build.linklens("graph app -o app.png").succeeded());
+    let file = std::io::Cursor::new(std::fs::read(build.folder().join("app.png")).unwrap());
+    let mut picture = png::Decoder::new(file).read_info().unwrap();
+    let mut pixels = vec![0; picture.output_buffer_size().unwrap()];
+    picture.next_frame(&mut pixels).unwrap();
+    let (red, green) = ([0xcf, 0x22, 0x2e], [0xda, 0xfb, 0xe1]);
+    assert!([red, green].iter().all(|colour| pixels.chunks(3).any(|it| it == colour)));
+}
+
+#[test]
+fn the_help_opens_with_examples_and_lists_every_subcommand() {
+    let build = libraries();
+    let help = build.linklens("--help").stdout;
+    assert_eq!(help.lines().take(6).filter(|line| line.starts_with("  linklens ")).count(), 3, "{help}");
+    build.linklens("man -o pages");
+    for page in common::stems(&build.folder().join("pages"), "1") {
+        assert!(help.contains(&format!("\n  {} ", page.trim_start_matches("linklens-"))), "{page}\n{help}");
+    }
+    let mistyped = build.linklens("chekc main.o");
+    assert!(mistyped.status == 2 && mistyped.stderr.contains("'check'"), "{mistyped}");
+    for short in ["gcc", "--show-linker gcc", "-- gcc", "env gcc"] {
+        let done = build.linklens(&format!("{short} main.o liblow.a libhigh.a"));
+        assert!(done.status == 1 && done.stderr.contains("library-order"), "{done}");
+    }
+}

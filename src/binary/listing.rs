@@ -25,7 +25,7 @@ pub struct Entry<'data> {
     pub is_default_version: bool,
     pub letter: u8,
     pub binding: Binding,
-    /// `None` in LTO code.
+    /// `None` in LTO code, and for an entry of the PLT.
     pub kind: Option<elf::SymbolType>,
     pub is_hidden: bool,
     pub value: u64,
@@ -36,7 +36,26 @@ pub struct Entry<'data> {
     pub section_name: &'data [u8],
 }
 
-impl Entry<'_> {
+impl<'data> Entry<'data> {
+    /// For what is in no ELF symbol table.
+    pub fn bare(name: &'data [u8], letter: u8, binding: Binding) -> Self {
+        let (version, section_name) = (b"", b"");
+        Self {
+            name,
+            version,
+            is_default_version: false,
+            letter,
+            binding,
+            kind: None,
+            is_hidden: false,
+            value: 0,
+            size: 0,
+            index: 0,
+            section: 0,
+            section_name,
+        }
+    }
+
     pub fn is_undefined(&self) -> bool {
         matches!(self.letter, b'U' | b'w' | b'v')
     }
@@ -77,18 +96,10 @@ fn lto_entry<'data>(symbol: &Symbol<'data>, defined_letter: u8) -> Entry<'data> 
         _ => defined_letter,
     };
     Entry {
-        name: symbol.name,
         version: symbol.version.unwrap_or_default(),
         is_default_version: symbol.is_default,
-        letter,
-        binding: symbol.binding,
-        kind: None,
         is_hidden: symbol.is_hidden,
-        value: 0,
-        size: 0,
-        index: 0,
-        section: 0,
-        section_name: b"",
+        ..Entry::bare(symbol.name, letter, symbol.binding)
     }
 }
 

@@ -11,6 +11,7 @@ pub mod line_index;
 pub mod listing;
 mod lto;
 pub mod object_file;
+pub mod plt;
 pub mod script;
 pub mod shared_object;
 pub mod source_lines;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use bstr::BString;
 
 use super::reporting::Options;
-use super::wrapping::{Arguments, execute, give_way_to, start, words};
+use super::wrapping::{Arguments, Errors, execute, give_way_to, start, words};
 use super::{complain, say};
 use crate::report::Report;
 use crate::toolchain::command::{Arg, Command};
@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments) -> u8 {
         if !options.is_for_a_program() {
             return give_way_to(&mut arguments.prepare(&words));
         }
-        let status = execute(arguments.prepare(&words), false).status;
+        let status = execute(arguments.prepare(&words), Errors::Shown).status;
         _ = options.write(&Report::new(false), "").inspect_err(complain);
         return status;
     };
@@ -62,7 +62,8 @@ pub fn run_as_linker(answer: fn(&Path, &[BString]) -> Call, file: &Path, argumen
 /// and speaks only through the ledger.
 fn wrap(command: &Command, real: std::process::Command, ledger: Option<&Ledger>, arguments: Option<&Arguments>) -> u8 {
     // The link starts first, so that all else is done while it runs.
-    let wait = start(real, true);
+    let compiles = arguments.is_some() && command.sources().next().is_some();
+    let wait = start(real, if compiles { Errors::HeldFromLink } else { Errors::HeldBack });
     let wait_for_link = || Finished { is_linker: arguments.is_none(), ..wait() };
     let mut troubles = Vec::new();
     let mut note_trouble = |error| match arguments {
@@ -110,8 +111,8 @@ fn wrap(command: &Command, real: std::process::Command, ledger: Option<&Ledger>,
         )
     });
     let run_fix = |words: Vec<BString>| match arguments {
-        Some(arguments) => execute(arguments.prepare(&words), false),
-        None => execute(process::prepare(&words), true),
+        Some(arguments) => execute(arguments.prepare(&words), Errors::Shown),
+        None => execute(process::prepare(&words), Errors::HeldBack),
     };
     let fixed = verdict.words_to_run().filter(|_| runs_fix).map(run_fix);
     let last = fixed.as_ref().unwrap_or(&link);
@@ -156,9 +157,9 @@ fn tell(
         return false;
     }
     if report.linked || shows_linker || report.findings.is_empty() {
-        _ = std::io::stderr().write_all(&link.said);
+        _ = std::io::stderr().write_all(link.unshown());
     } else if command.sources().next().is_some() {
-        _ = std::io::stderr().write_all(messages::before_link(&link.said));
+        _ = std::io::stderr().write_all(messages::before_link(link.unshown()));
     }
     // Losing the report must not change the link's result.
     _ = options.write(report, "").inspect_err(complain);

@@ -11,30 +11,25 @@ mod log;
 mod manual;
 mod reporting;
 mod run;
+mod short_form;
 mod survey;
 mod tree;
 mod wrapping;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::text::printable;
-use crate::toolchain::driver;
 use crate::watch::wrappers::{self, Call};
 
 /// The exit status when linklens itself could not do its job.
 const COULD_NOT: u8 = 2;
 
 #[derive(Parser)]
-#[command(
-    version,
-    about,
-    after_help = "`linklens COMMAND ARG...` is short for `run -- COMMAND ARG...`, or for `link --` before a compiler."
-)]
+#[command(version, about, after_help = manual::SHORT_FORM)]
 pub struct Arguments {
     #[command(subcommand)]
     action: Action,
@@ -94,7 +89,7 @@ pub fn main() -> ExitCode {
         crate::patch::serve(job.as_ref());
         return ExitCode::SUCCESS;
     }
-    ExitCode::from(act(spelt_out(&words).map_or_else(inspect::parse, Arguments::parse_from)).unwrap_or_else(|error| {
+    ExitCode::from(act(parse(short_form::spelt_out(words))).unwrap_or_else(|error| {
         // The reader of a pipe has seen enough.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
             return 0;
@@ -104,21 +99,11 @@ pub fn main() -> ExitCode {
     }))
 }
 
-/// The long form of `linklens make`, `linklens --apply make` or `linklens gcc`. A subcommand's name is never a program's.
-fn spelt_out(words: &[OsString]) -> Option<Vec<OsString>> {
-    let [own, first, ..] = words else { return None };
-    let is_alias = ["nm", "c++filt", "ldd"].contains(&Path::new(own).file_name()?.to_str()?.rsplit('-').next()?);
-    let is_ours = !is_alias && first != "link" && first != "help";
-    let program = first.as_encoded_bytes();
-    let long: &[&str] = match first.to_str() {
-        _ if !is_ours => return None,
-        Some("--apply") => &["run"],
-        _ if program.starts_with(b"-") || Arguments::command().find_subcommand(first).is_some() => return None,
-        _ if !program.contains(&b'/') && which::which(first).is_err() => return None,
-        _ if driver::language(program).is_some() || driver::is_linker(program) => &["link", "--"],
-        _ => &["run", "--"],
-    };
-    Some([own.clone()].into_iter().chain(long.iter().map(Into::into)).chain(words[1..].iter().cloned()).collect())
+fn parse(words: Vec<OsString>) -> Arguments {
+    if words.len() <= 2 && words.get(1).is_none_or(|word| word == "-h" || word == "--help" || word == "help") {
+        manual::with_overview(Arguments::command()).get_matches_from(&words);
+    }
+    inspect::parse(words)
 }
 
 pub fn act(arguments: Arguments) -> anyhow::Result<u8> {

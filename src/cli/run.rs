@@ -6,6 +6,7 @@ use std::panic::AssertUnwindSafe;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use bstr::BString;
 
 use super::wrapping::{self, cannot_start, give_way_to};
 use super::{complain, say};
@@ -137,16 +138,30 @@ fn prepare(arguments: &wrapping::Arguments, folder: &Path, build: &mut std::proc
         policy: arguments.policy(),
         has_project_file: arguments.reporting.config.is_some(),
         nearest_project_file: policy::project_file().map(Into::into),
-        process_id: std::process::id(),
         runs_fixes: arguments.fix,
         shows_linker: arguments.show_linker,
-        errors_go_to: ledger::identity_of_standard_error(),
+        ..Settings::default()
     };
-    let ledger = Ledger::create(folder, settings)?;
+    watch(settings, folder, build)
+}
+
+fn watch(settings: Settings, folder: &Path, build: &mut std::process::Command) -> Result<Ledger> {
+    let (process_id, errors_go_to) = (std::process::id(), ledger::identity_of_standard_error());
+    let ledger = Ledger::create(folder, Settings { process_id, errors_go_to, ..settings })?;
     build.envs(wrappers::install(ledger.settings.policy.recompiles)?);
     build.env(ledger::VARIABLE, &ledger.folder);
     build.envs(observer::install(&ledger.folder));
     Ok(ledger)
+}
+
+/// Runs a build with its output on standard error, only to learn its links.
+pub fn links_of(words: &[BString]) -> Result<Vec<Record>> {
+    wrappers::step_aside();
+    let folder = process::temporary_folder().context("cannot make a scratch folder")?;
+    let mut build = process::prepare(words);
+    let ledger = watch(Settings { shows_linker: true, ..Settings::default() }, folder.path(), &mut build)?;
+    process::run_build(build.stdout(std::io::stderr())).with_context(|| format!("cannot run {}", words[0]))?;
+    ledger.records()
 }
 
 fn examine(arguments: &wrapping::Arguments, ledger: &Ledger, transcript: &Transcript, status: u8) -> Result<Report> {

@@ -1,7 +1,8 @@
 //! What `link` and `run` share: their arguments, and running the user's command.
 
 use std::ffi::OsString;
-use std::io;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -10,7 +11,7 @@ use bstr::BString;
 
 use super::{complain, reporting, say};
 use crate::text::printable;
-use crate::toolchain::process;
+use crate::toolchain::{messages, process, terminal};
 use crate::watch::analyst::Finished;
 use crate::watch::policy::Policy;
 
@@ -59,24 +60,51 @@ impl Arguments {
     }
 }
 
+/// What becomes of a command's standard error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Errors {
+    Shown,
+    HeldBack,
+    /// On a terminal, what the compilers say before the link is shown as it comes.
+    HeldFromLink,
+}
+
 /// Starts the command, and gives what waits for its end.
-pub fn start(mut command: Command, holds_back_errors: bool) -> impl FnOnce() -> Finished {
-    let child = command.stderr(if holds_back_errors { Stdio::piped() } else { Stdio::inherit() }).spawn();
-    move || match child.and_then(|child| child.wait_with_output()) {
-        Ok(output) => Finished {
-            status: process::exit_code(output.status),
-            said: output.stderr,
-            has_started: true,
-            is_linker: false,
-        },
-        Err(error) => {
-            Finished { status: cannot_start(&command, &error), said: Vec::new(), has_started: false, is_linker: false }
+pub fn start(mut command: Command, errors: Errors) -> impl FnOnce() -> Finished {
+    let (terminal, for_child) = (errors != Errors::Shown).then(terminal::like_standard_error).flatten().unzip();
+    let stream = if errors == Errors::Shown { Stdio::inherit() } else { Stdio::piped() };
+    let child = command.stderr(for_child.map_or(stream, Stdio::from)).spawn();
+    // Reading ends only once nobody holds the other end.
+    command.stderr(Stdio::null());
+    move || {
+        let mut finished = Finished::default();
+        if let Some(terminal) = terminal {
+            listen(terminal, errors == Errors::HeldFromLink, &mut finished);
+        }
+        match child.and_then(|child| child.wait_with_output()) {
+            Ok(output) => {
+                finished.said.extend(output.stderr);
+                Finished { status: process::exit_code(output.status), has_started: true, ..finished }
+            }
+            Err(error) => Finished { status: cannot_start(&command, &error), ..finished },
         }
     }
 }
 
-pub fn execute(command: Command, holds_back_errors: bool) -> Finished {
-    start(command, holds_back_errors)()
+fn listen(terminal: File, mut passes_on: bool, finished: &mut Finished) {
+    let mut terminal = BufReader::new(terminal);
+    while let Ok(1..) = terminal.read_until(b'\n', &mut finished.said) {
+        let line = finished.unshown();
+        passes_on = passes_on && messages::before_link(line) == line;
+        if passes_on {
+            _ = io::stderr().write_all(line);
+            finished.shown = finished.said.len();
+        }
+    }
+}
+
+pub fn execute(command: Command, errors: Errors) -> Finished {
+    start(command, errors)()
 }
 
 /// Becomes the command. It returns only if that cannot start.

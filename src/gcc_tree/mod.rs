@@ -13,6 +13,7 @@
 
 pub mod calls;
 mod meaning;
+mod pasted;
 mod read;
 #[cfg(test)]
 mod tests;

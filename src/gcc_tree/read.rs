@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 use memchr::memmem::Finder;
 
-use super::{Dump, Graph, StoredField, StoredNode, StoredValue};
+use super::{Dump, Graph, StoredField, StoredNode, StoredValue, pasted};
 
 /// The size of the largest dump that is read. `<iostream>` with `<vector>` gives 9 MB.
 pub const MOST_BYTES: usize = 2 << 30;
@@ -46,6 +46,9 @@ impl Dump {
             Some([b'\r', b'\n', ..]) => text = text.replace("\r\n", "\n"),
             Some([b'\r', ..]) => text = text.replace("\r", "\n"),
             _ => {}
+        }
+        if pasted::has_lost_layout(&text) {
+            text = pasted::restored(&text);
         }
         let mut reader = Reader::new(&text);
         let stop = reader.read_graphs().err().map(|is_cut_off| Stop {
@@ -108,7 +111,7 @@ fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// What follows the id, if `text` starts with this node.
-fn after_id(text: &[u8], id: u32) -> Option<&[u8]> {
+pub(super) fn after_id(text: &[u8], id: u32) -> Option<&[u8]> {
     let (found, rest) = leading_number(text.strip_prefix(b"@")?)?;
     (found == id && rest.starts_with(b" ")).then_some(rest)
 }
@@ -122,6 +125,10 @@ fn leading_key(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let rest = skip_spaces(&text[length..]).strip_prefix(b":").filter(|_| length > 0)?;
     // The operands of an OpenMP clause are written `op: : @5`.
     Some((&text[..length], rest.strip_prefix(b" :").filter(|_| &text[..length] == b"op").unwrap_or(rest)))
+}
+
+pub(super) fn starts_with_field(line: &[u8]) -> bool {
+    leading_key(line).is_some() || LONE_KEYS.contains(&&line[..count_while(line, is_word_byte)])
 }
 
 /// Skips to the next field of a node, which may be on a line of its own, or else to the node's end.

@@ -9,6 +9,7 @@ pub mod ordered;
 use std::fmt::Write;
 
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::text::printable;
 
@@ -48,21 +49,37 @@ impl Page {
     }
 }
 
+/// A cell that is wider than this does not widen its column.
+const WIDEST: usize = 48;
+
 /// Rows in columns. A very wide cell pushes on only the rest of its own row.
 pub fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
-    const WIDEST: usize = 48;
+    lay_out(indent, rows, false)
+}
+
+/// After a very wide cell, the rest of its row goes into its columns on the next line.
+pub fn wrapped_table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
+    lay_out(indent, rows, true)
+}
+
+fn lay_out<const N: usize>(indent: &str, rows: &[[String; N]], wraps: bool) -> String {
     let width = |column: usize| {
-        let widths = rows.iter().map(|row| row[column].chars().count());
+        let widths = rows.iter().map(|row| printable(&row[column]).width());
         widths.filter(|&width| width <= WIDEST).max().unwrap_or_default()
     };
     let widths: [usize; N] = std::array::from_fn(width);
     let mut text = String::new();
     for row in rows {
         text.push_str(indent);
-        for (cell, width) in row.iter().zip(widths) {
-            _ = write!(text, "{:width$}  ", printable(cell));
+        let mut column = indent.len();
+        for (cell, width) in row.iter().map(|cell| printable(cell)).zip(widths) {
+            column += width + 2;
+            _ = match width.checked_sub(cell.width()) {
+                None if wraps => write!(text, "{cell}\n{:column$}", ""),
+                gap => write!(text, "{cell}{:1$}", "", gap.unwrap_or_default() + 2),
+            };
         }
-        text.truncate(text.trim_end_matches(' ').len());
+        text.truncate(text.trim_end_matches([' ', '\n']).len());
         text.push('\n');
     }
     text

@@ -44,7 +44,46 @@ pub struct UndefinedSymbol {
     pub is_lazy: bool,
 }
 
+/// One reference, and what comes of it.
+pub struct Bound {
+    pub name: BString,
+    pub version: Option<BString>,
+    pub user: ObjectId,
+    pub definer: Option<ObjectId>,
+    pub is_weak: bool,
+    pub is_copy: bool,
+    /// The user defines the symbol too.
+    pub has_own: bool,
+}
+
 impl Process {
+    /// Every reference of every object.
+    pub fn bindings(&self) -> Vec<Bound> {
+        let scope = Scope::new(self);
+        let bound = |used: Use| Bound {
+            name: used.symbol.name.into(),
+            version: used.version.map(Into::into),
+            user: used.user,
+            definer: scope.definition(&used).map(|it| it.0),
+            is_weak: used.symbol.binding == elf::STB_WEAK,
+            is_copy: used.is_copy,
+            has_own: used.symbol.is_defined && !used.is_copy,
+        };
+        self.ids().flat_map(|user| scope.uses(user)).map(bound).collect()
+    }
+
+    /// The objects that export a symbol in any version.
+    pub fn exporters(&self, name: &[u8]) -> Vec<ObjectId> {
+        self.ids().filter(|&id| self[id].dynamic().symbols().export(name, |_| true).is_some()).collect()
+    }
+
+    /// True where the reference would be bound to this object, if that came first.
+    pub fn could_serve(&self, object: ObjectId, reference: &Bound) -> bool {
+        let scope = Scope::new(self);
+        let mut uses = scope.uses(reference.user).filter(|it| reference.name == it.symbol.name);
+        uses.any(|used| scope.definition_among(&used, [object].into_iter()).is_some())
+    }
+
     /// The library that `needer` knows by this name.
     pub fn library_named(&self, needer: ObjectId, name: &[u8]) -> Option<ObjectId> {
         match self[needer].needs.iter().find(|need| need.name == name) {

@@ -188,6 +188,19 @@ impl Process {
         program.interpreter().filter(|&path| path != system::usual_interpreter(program.layout.target).as_bytes())
     }
 
+    pub fn reason_in_words(&self, reason: Reason) -> String {
+        match reason {
+            Reason::Program => "the program".into(),
+            Reason::Interpreter => "the loader".into(),
+            Reason::Path => "named by its path".into(),
+            Reason::Rpath(owner) => format!("RPATH of {}", self[owner].name),
+            Reason::LibraryPath => "LD_LIBRARY_PATH".into(),
+            Reason::Runpath(owner) => format!("RUNPATH of {}", self[owner].name),
+            Reason::Cache => "ld.so.cache".into(),
+            Reason::SystemFolder => "system folder".into(),
+        }
+    }
+
     pub fn libraries(&self) -> &[Object] {
         &self.objects[1..]
     }

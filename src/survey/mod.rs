@@ -1,6 +1,7 @@
 //! Questions about a link that need no fault: what the driver will do, why something is in the
-//! program, and who needs whom. Nothing here runs the user's command.
+//! program, and who needs whom. The last two can be asked of a [`built`] file too. Nothing here runs the user's command.
 
+pub mod built;
 pub mod graph;
 pub mod plan;
 pub mod why;

@@ -86,6 +86,11 @@ pub fn language(program: &[u8]) -> Option<Language> {
     identify(program).map(|(_, _, column)| COLUMNS[column])
 }
 
+/// True for a compiler's driver or a linker that we know by its name.
+pub fn is_known(program: &[u8]) -> bool {
+    language(program).is_some() || is_linker(program)
+}
+
 pub fn is_llvm(program: &[u8]) -> bool {
     identify(program).is_some_and(|(_, family, _)| family[0] == "clang")
 }

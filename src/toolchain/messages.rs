@@ -1,6 +1,7 @@
 //! What the linker said. The replay explains a failure, but only the linker decides that there
 //! is one, so every explanation is checked against these messages.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
@@ -250,7 +251,7 @@ impl Messages {
             if undefined.is_some_and(|name| !seen.insert(name)) || line.ends_with(b"':") {
                 continue;
             }
-            let text = without_colour(&line.to_str_lossy());
+            let text = without_colour(line).to_str_lossy().into_owned();
             let complaint = complaint_in(&text);
             // Under `--fatal-warnings`, a warning may be all that is said of a symbol.
             let warned = (complaint == Complaint::Context && text.contains("warning: ")).then(|| match undefined {
@@ -302,6 +303,7 @@ impl Messages {
 /// What the compilers printed before the linker began: warnings, which the user should still see.
 pub fn before_link(output: &[u8]) -> &[u8] {
     let is_linkers = |line: &&[u8]| {
+        let line = without_colour(line);
         let speaker = line.split_once_str(": ").map_or(&[][..], |(speaker, _)| speaker);
         super::driver::is_linker(speaker)
             || speaker == b"collect2"
@@ -312,8 +314,8 @@ pub fn before_link(output: &[u8]) -> &[u8] {
     &output[..compilers.map(<[u8]>::len).sum()]
 }
 
-fn without_colour(line: &str) -> String {
-    if line.contains("\x1b[") { anstream::adapter::strip_str(line).to_string() } else { line.to_owned() }
+pub fn without_colour(text: &[u8]) -> Cow<'_, [u8]> {
+    if text.contains_str("\x1b[") { anstream::adapter::strip_bytes(text).into_vec().into() } else { text.into() }
 }
 
 #[cfg(test)]

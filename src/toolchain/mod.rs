@@ -18,6 +18,7 @@ pub mod process;
 pub mod response_file;
 pub mod scratch;
 pub mod shell;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod tree_dump;

@@ -16,16 +16,25 @@ use crate::progress;
 use crate::report::Fix;
 use crate::toolchain::command::Command;
 use crate::toolchain::driver::Language;
-use crate::toolchain::{as_path, process, shell};
+use crate::toolchain::{as_path, messages, process, shell};
 
 /// A command that has ended.
+#[derive(Default)]
 pub struct Finished {
     pub status: u8,
     /// What it wrote to standard error, where that was held back.
     pub said: Vec<u8>,
+    /// So much of that has been passed on already.
+    pub shown: usize,
     pub has_started: bool,
     /// It was the linker alone, whose driver waits for it.
     pub is_linker: bool,
+}
+
+impl Finished {
+    pub fn unshown(&self) -> &[u8] {
+        &self.said[self.shown..]
+    }
 }
 
 /// Waits for a link that has started, and says what is wrong with it. There is no verdict if it failed before the linker ran.
@@ -67,7 +76,7 @@ pub fn watch(
             let diagnose = |_| {
                 let diagnosis = failed::diagnose(
                     command,
-                    &finished.said,
+                    &messages::without_colour(&finished.said),
                     finished.status,
                     finished.is_linker,
                     Hints { run: run.clone(), ..Hints::default() },

@@ -31,7 +31,7 @@ const RECORD_ENDING: &str = "link";
 /// A longer message from a failed link is cut to half of this, since the summary will explain it.
 const MOST_LINES: usize = 40;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
     pub policy: Policy,
     /// The user has named the project file, so no other is sought.
@@ -74,8 +74,8 @@ impl Ledger {
 
     /// Writes what a linker said in one piece, while no other link of the build writes.
     pub fn pass_on(&self, link: &Finished, is_explained: bool) {
-        let lines: Vec<_> = link.said.split_inclusive(|&byte| byte == b'\n').collect();
-        let mut text = link.said.clone();
+        let lines: Vec<_> = link.unshown().split_inclusive(|&byte| byte == b'\n').collect();
+        let mut text = link.unshown().to_vec();
         if link.status != 0 && is_explained && !self.settings.shows_linker && lines.len() > MOST_LINES {
             text = lines[..MOST_LINES / 2].concat();
             let rest = lines.len() - MOST_LINES / 2;

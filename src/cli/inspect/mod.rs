@@ -9,7 +9,6 @@ mod output;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -54,19 +53,8 @@ pub fn run(action: Action) -> Result<u8> {
     }
 }
 
-/// Parses the program's arguments. Under a name such as `nm` or `x86_64-linux-gnu-nm`, it is that tool.
-pub fn parse<Arguments: Parser>() -> Arguments {
-    let mut words: Vec<OsString> = std::env::args_os().collect();
-    let name = words.first().and_then(|program| Path::new(program).file_name()?.to_str()?.rsplit('-').next());
-    let meaning: &[&str] = match name {
-        Some("nm") => &["linklens", "nm"],
-        Some("c++filt") => &["linklens", "filt", "--gnu"],
-        Some("ldd") => &["linklens", "ldd", "--gnu"],
-        _ => &[],
-    };
-    if !meaning.is_empty() {
-        words.splice(..1, meaning.iter().map(Into::into));
-    }
+/// Parses the program's arguments. Those of nm, filt and ldd follow GNU's habits.
+pub fn parse<Arguments: Parser>(mut words: Vec<OsString>) -> Arguments {
     let is_among = |tools: &[&str]| words.get(1).is_some_and(|word| tools.iter().any(|tool| word == tool));
     if !is_among(&["nm", "filt", "ldd"]) {
         return Arguments::parse_from(words);

@@ -8,7 +8,7 @@ use super::output::Output;
 use super::{FortranOptions, Languages};
 use crate::binary::listing::Request;
 use crate::cli::say;
-use crate::inspect::nm::{self, Format, Options, Order, Selection};
+use crate::inspect::nm::{self, Format, Options, Order, Selection, Unicode};
 
 const FORMATS: [&str; 5] = ["format", "bsd", "portability", "just_symbols", "explain"];
 const ORDERS: [&str; 3] = ["numeric_sort", "no_sort", "size_sort"];
@@ -88,6 +88,12 @@ pub struct Arguments {
     /// Also list the marks between code and data on Arm and RISC-V
     #[arg(long)]
     special_syms: bool,
+    /// Also list the entries of the PLT, such as puts@plt
+    #[arg(long)]
+    synthetic: bool,
+    /// How to show a character that is not ASCII
+    #[arg(long, value_name = "HOW", default_value = "default")]
+    unicode: Unicode,
     /// Show numbers in d(ecimal), o(ctal) or (he)x
     #[arg(short = 't', long, value_parser = radix, default_value = "x")]
     radix: u64,
@@ -181,6 +187,8 @@ impl Arguments {
             ifunc_letters: [0, 1].map(|index| letter(index).unwrap_or(b'i')),
             names_file_on_each_line: self.print_file_name,
             has_many_files: self.files.len() > 1,
+            unicode: self.unicode,
+            shows_stubs: self.synthetic,
             shows_index: self.print_armap,
             shows_lines: self.line_numbers,
             shows_sizes: self.print_size,

@@ -3,6 +3,7 @@
 //! A parent is level with its first child, so a function reads from the top down as its source
 //! does. All text is of one fixed-width font, so its size is known without measuring it.
 
+pub mod font;
 pub mod png;
 pub mod svg;
 
@@ -40,9 +41,9 @@ impl Font {
         if self == Self::Small { 6 } else { 7 }
     }
 
-    /// The size that gives this advance: fixed-width fonts are 0.6 em wide, or very nearly.
+    /// The size that gives this advance.
     fn size(self) -> f32 {
-        self.advance() as f32 / 0.602
+        self.advance() as f32 / font::ADVANCE
     }
 
     fn width(self, text: &str) -> u32 {

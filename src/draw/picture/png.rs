@@ -1,18 +1,15 @@
-//! The picture as PNG, with a built-in font, so that it is the same on every machine.
+//! The picture as PNG.
 //!
 //! A large function is tens of millions of pixels, nearly all blank. They are drawn a band at a
 //! time, at one byte each: the palette holds a few shades between each ink and its background.
 
-use std::borrow::Cow;
 use std::io::Write;
-use std::sync::LazyLock;
 
-use ab_glyph::{Font as _, FontRef};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use png::{BitDepth, ColorType, Compression, Encoder, Filter};
-use unicode_width::UnicodeWidthChar;
 
+use super::font::{drawable, glyph};
 use super::{CORNER, Font, LINE, PAPER, Scene, Shape};
 use crate::draw::{Class, Tree};
 
@@ -24,22 +21,7 @@ const BAND: usize = 256;
 /// Shades of one ink, its background included. Three inks for each class, and three on paper.
 const SHADES: u8 = 10;
 
-static FACES: LazyLock<[FontRef; 2]> = LazyLock::new(|| {
-    [dejavu::sans_mono::regular(), dejavu::sans_mono::bold()]
-        .map(|bytes| FontRef::try_from_slice(bytes).expect("the built-in font is sound"))
-});
-
-/// Writes a character that the font lacks, such as a Chinese one, as its code.
-fn drawable(text: &str) -> Cow<'_, str> {
-    let is_drawable =
-        |c: char| c.is_ascii() || c.width() == Some(1) && FACES.iter().all(|face| face.glyph_id(c).0 != 0);
-    if text.chars().all(is_drawable) {
-        return text.into();
-    }
-    text.chars().map(|c| if is_drawable(c) { c.into() } else { c.escape_unicode().to_string() }).collect()
-}
-
-/// The pixels of a glyph, relative to its place on the baseline, as (right, down, shade).
+/// The pixels of a glyph, as (right, down, shade).
 type Stamp = Vec<(i32, i32, u8)>;
 
 fn shade(coverage: f32) -> u8 {
@@ -47,18 +29,8 @@ fn shade(coverage: f32) -> u8 {
 }
 
 fn stamp(c: char, font: Font, scale: u32) -> Stamp {
-    let face = &FACES[usize::from(font == Font::Bold)];
-    let size = font.size() * scale as f32 * face.height_unscaled() / face.units_per_em().unwrap_or(1.0);
-    let mut pixels = Vec::new();
-    if let Some(outline) = face.outline_glyph(face.glyph_id(c).with_scale(size)) {
-        let corner = outline.px_bounds().min;
-        // Thin strokes look washed out unless partial coverage is darkened.
-        outline.draw(|x, y, coverage| {
-            pixels.push((corner.x as i32 + x as i32, corner.y as i32 + y as i32, shade(coverage.powf(0.8))))
-        });
-    }
-    pixels.retain(|&(_, _, shade)| shade > 0);
-    pixels
+    let pixels = glyph(c, font.size() * scale as f32, font == Font::Bold).into_iter();
+    pixels.map(|(right, down, coverage)| (right, down, shade(coverage))).filter(|&(_, _, shade)| shade > 0).collect()
 }
 
 /// Pairs of ink and background. Each has `SHADES` entries, the background first.

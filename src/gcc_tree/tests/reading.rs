@@ -73,6 +73,26 @@ fn strings_that_look_like_a_dump_stay_strings() {
 }
 
 #[test]
+fn a_dump_from_a_web_page_reads_as_the_original() {
+    let pastes: [fn(&str) -> String; 4] = [
+        |line| line.trim().into(),
+        |line| Vec::from_iter(line.split_whitespace()).join(" "),
+        |line| line.replace("  ", "\u{a0} "),
+        |line| format!("    {line}"),
+    ];
+    for name in ["classes-gcc12", "calls-gcc15", "loops-gcc12", "minimal-gcc12", "address-gcc12", "retyped-gcc49"] {
+        let text = String::from_utf8(sample(name)).unwrap();
+        // Runs of blanks in a string are lost for good.
+        let squeezed = |dump: &Dump| Vec::from_iter(listing(dump).iter().map(|line| line.replace(' ', "")));
+        let original = squeezed(&Dump::read(sample(name)).unwrap());
+        for (number, paste) in pastes.into_iter().enumerate() {
+            let dump = Dump::read(Vec::from_iter(text.trim_end().lines().map(paste)).join("\n").into()).unwrap();
+            assert_eq!((dump.stop, &squeezed(&dump)), (None, &original), "{name}, paste {number}");
+        }
+    }
+}
+
+#[test]
 fn odd_fields_are_kept_whole_and_in_order() {
     let text = "@1 a qual: c r      note: operator note: pseudo tmpl             srcp: a b:1 .c:12      bitfield      \n\
         \x20                        qual:   r      sign: unsigned min : @1      op 0: @1  op: : @1  spec          \n";

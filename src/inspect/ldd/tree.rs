@@ -14,19 +14,6 @@ use crate::toolchain::as_path;
 /// Deeper levels are no longer indented, so that the output grows in step with the libraries.
 const MAX_INDENT: usize = 40;
 
-pub fn reason_in_words(process: &Process, reason: Reason) -> String {
-    match reason {
-        Reason::Program => "the program".into(),
-        Reason::Interpreter => "the loader".into(),
-        Reason::Path => "named by its path".into(),
-        Reason::Rpath(owner) => format!("RPATH of {}", process[owner].name),
-        Reason::LibraryPath => "LD_LIBRARY_PATH".into(),
-        Reason::Runpath(owner) => format!("RUNPATH of {}", process[owner].name),
-        Reason::Cache => "ld.so.cache".into(),
-        Reason::SystemFolder => "system folder".into(),
-    }
-}
-
 pub fn outcome_in_words(attempt: &Attempt) -> String {
     match &attempt.outcome {
         Outcome::Absent => String::new(),
@@ -66,7 +53,7 @@ pub fn write(process: &Process, options: &Options, page: &mut Page) {
         match found {
             Some(id) if is_first => {
                 let library = &process[id];
-                let why = reason_in_words(process, library.reason);
+                let why = process.reason_in_words(library.reason);
                 page.line(format!("{indent}{fork}{name} => {}  [{why}]", library.path.display()));
                 let is_notable = |attempt: &&Attempt| options.is_verbose || attempt.outcome != Outcome::Absent;
                 write_attempts(process, library.passed_over.iter().filter(is_notable), &inner, page);
@@ -88,7 +75,7 @@ pub fn write(process: &Process, options: &Options, page: &mut Page) {
 
 fn write_attempts<'a>(process: &Process, attempts: impl Iterator<Item = &'a Attempt>, indent: &str, page: &mut Page) {
     let rows = attempts.map(|attempt| {
-        let why = format!("[{}]", reason_in_words(process, attempt.reason));
+        let why = format!("[{}]", process.reason_in_words(attempt.reason));
         [format!("tried {}", attempt.path.display()), why, outcome_in_words(attempt)]
     });
     page.put(&[table(indent, &rows.collect::<Vec<_>>()).as_bytes()]);

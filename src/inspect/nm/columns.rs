@@ -8,7 +8,7 @@ use object::elf;
 use rayon::prelude::*;
 
 use super::selection::MANY;
-use super::{Chosen, Format, Options, Order, Subject};
+use super::{Chosen, Format, Options, Order, Subject, Unicode};
 use crate::binary::listing::Entry;
 use crate::binary::symbol::Binding;
 use crate::inspect::Page;
@@ -18,20 +18,29 @@ use crate::names::demangler::Demangler;
 pub struct Namer<'a> {
     demangler: Option<Demangler<'a>>,
     shows_versions: bool,
+    unicode: Unicode,
 }
 
 impl<'a> Namer<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { demangler: options.style.as_ref().map(Demangler::new), shows_versions: options.shows_versions }
+        Self {
+            demangler: options.style.as_ref().map(Demangler::new),
+            shows_versions: options.shows_versions,
+            unicode: options.unicode,
+        }
     }
 
     pub fn write(&mut self, mut name: &[u8], out: &mut Vec<u8>) {
         if !self.shows_versions {
             name = &name[..name.find_byte(b'@').unwrap_or(name.len())];
         }
+        let start = out.len();
         match &mut self.demangler {
             Some(demangler) => demangler.show(name, out),
             None => out.extend_from_slice(name),
+        }
+        if self.unicode != Unicode::Default {
+            self.unicode.respell(out, start);
         }
     }
 

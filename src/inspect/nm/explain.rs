@@ -9,7 +9,7 @@ use super::{Chosen, Options};
 use crate::binary::listing::Entry;
 use crate::binary::object_file::ObjectFile;
 use crate::binary::symbol::{Binding, split_version};
-use crate::inspect::{Page, table};
+use crate::inspect::{Page, wrapped_table};
 use crate::names::demangler::{Demangler, Style, as_rust};
 use crate::names::fortran::Compiler;
 use crate::names::fortran::source_name::{Hints, SourceName};
@@ -183,6 +183,6 @@ pub fn write(chosen: &Chosen, options: &Options, page: &mut Page) {
         rows.push([in_words(entry), language, source_name, c_name.unwrap_or_else(Into::into), symbol]);
     }
     if rows.len() > 1 {
-        page.line(format!("{}:\n{}", chosen.subject.full_name(), table("  ", &rows)));
+        page.line(format!("{}:\n{}", chosen.subject.full_name(), wrapped_table("  ", &rows)));
     }
 }

@@ -4,6 +4,7 @@ mod columns;
 mod explain;
 mod json;
 mod selection;
+mod unicode;
 
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -18,10 +19,12 @@ use crate::binary::archive::{Archive, MemberOffset, Place};
 use crate::binary::line_index::LineIndex;
 use crate::binary::listing::{Entry, Listing, Request};
 use crate::binary::store::Store;
-use crate::binary::{self, Unreadable, store};
+use crate::binary::symbol::Binding;
+use crate::binary::{self, Unreadable, plt, store};
 use crate::names::demangler::Style;
 use crate::toolchain::as_path;
 pub use selection::{Order, Selection};
+pub use unicode::Unicode;
 
 /// About this many bytes of an archive make one job.
 const JOB_SIZE: u64 = 1 << 20;
@@ -48,6 +51,9 @@ pub struct Options {
     pub ifunc_letters: [u8; 2],
     pub names_file_on_each_line: bool,
     pub has_many_files: bool,
+    pub unicode: Unicode,
+    /// Adds the entries of the procedure linkage table.
+    pub shows_stubs: bool,
     pub shows_index: bool,
     pub shows_lines: bool,
     pub shows_sizes: bool,
@@ -201,7 +207,8 @@ fn report(page: &mut Page, subject: Subject, message: &str, options: &Options) {
 }
 
 fn list_one(subject: Subject, data: &[u8], options: &Options, namer: &mut columns::Namer, page: &mut Page) {
-    let listing = match Listing::parse(data, options.request) {
+    let stubs = if options.shows_stubs { plt::stubs(data).unwrap_or_default() } else { Vec::new() };
+    let mut listing = match Listing::parse(data, options.request) {
         Some(Ok(listing)) => listing,
         unread => {
             let why = unread.and_then(Result::err).map_or("file format not recognized".into(), |why| why.to_string());
@@ -211,6 +218,9 @@ fn list_one(subject: Subject, data: &[u8], options: &Options, namer: &mut column
             return;
         }
     };
+    if !listing.entries.is_empty() {
+        listing.entries.extend(stubs.iter().map(|stub| stub_entry(stub, options)));
+    }
     let resized = options.selection.with_section_sizes(&listing, data);
     let entries = options.selection.apply(resized.as_ref().unwrap_or(&listing.entries));
     let lines = options.shows_lines.then(|| LineIndex::read(as_path(subject.file), data)).flatten();
@@ -223,4 +233,11 @@ fn list_one(subject: Subject, data: &[u8], options: &Options, namer: &mut column
     if listing.entries.is_empty() && !options.is_quiet {
         page.warn(format!("nm: {}: no symbols", subject.member.unwrap_or(subject.file).as_bstr()));
     }
+}
+
+/// nm gives a stub a size only to sort by it.
+fn stub_entry<'a>(stub: &'a plt::Stub, options: &Options) -> Entry<'a> {
+    let (letter, binding) = if stub.is_weak { (b'W', Binding::Weak) } else { (b'T', Binding::Global) };
+    let size = if options.selection.order == Order::Size { stub.size } else { 0 };
+    Entry { value: stub.address, size, ..Entry::bare(&stub.name, letter, binding) }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{GREY, Graph, PURPLE};
+use super::Graph;
 use crate::text::dot_escaped;
 
 pub fn render(graph: &Graph, draws_all: bool) -> Result<String, fmt::Error> {
@@ -22,7 +22,7 @@ pub fn render(graph: &Graph, draws_all: bool) -> Result<String, fmt::Error> {
     for (number, node) in graph.nodes.iter().enumerate() {
         let remark = Some(node.remark()).filter(|remark| !remark.is_empty()).map(|remark| format!("\\n{remark}"));
         let style = if node.unused { "rounded,filled,dashed" } else { "rounded,filled" };
-        let colour = if node.cycle.is_some() { PURPLE } else { GREY };
+        let colour = node.outline();
         writeln!(
             out,
             "  \"{0}\" [label=\"{0}{1}\", style=\"{style}\", color=\"{colour}\", fillcolor=\"{2}\"];",
@@ -33,6 +33,7 @@ pub fn render(graph: &Graph, draws_all: bool) -> Result<String, fmt::Error> {
     }
     for edge in edges {
         let mark = match edge {
+            _ if edge.breaks_link && graph.is_built => ", penwidth=2",
             _ if edge.breaks_link => ", label=\"backward, fails\", penwidth=2",
             _ if edge.backward => ", label=\"backward\", style=dashed",
             _ => "",

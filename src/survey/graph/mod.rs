@@ -1,9 +1,13 @@
 //! Who needs whom, among the files of a link.
 
+mod built;
 pub mod dot;
+mod layout;
+pub mod png;
 pub mod svg;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -16,6 +20,7 @@ use crate::link::inputs::{InputId, Step};
 use crate::link::resolve::{Assumptions, Resolution};
 use crate::link::table::Strength;
 use crate::names;
+use crate::search::library_name;
 use crate::text::{by_count, listed, shorten};
 
 /// More objects than this are drawn as one box.
@@ -28,18 +33,23 @@ const SYMBOLS_SHOWN: usize = 5;
 pub struct Graph {
     schema: u32,
     output: String,
-    /// In the order of the link command.
+    /// It shows what a built file loads.
+    #[serde(skip)]
+    is_built: bool,
+    /// In the order of the link command, or of loading.
     nodes: Vec<Node>,
     edges: Vec<Edge>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 struct Node {
     name: String,
     files: Vec<String>,
-    /// `object`, `static` or `shared`.
+    /// `object`, `static`, `shared` or `missing`.
     kind: &'static str,
     added_by_driver: bool,
+    #[serde(skip)]
+    is_toolchain: bool,
     unused: bool,
     /// Libraries that need each other have the same number.
     cycle: Option<usize>,
@@ -47,7 +57,7 @@ struct Node {
     members: Option<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Edge {
     from: usize,
     to: usize,
@@ -56,7 +66,7 @@ struct Edge {
     symbols: Vec<String>,
     /// The linker has read the one that is needed before it meets the need.
     backward: bool,
-    /// It leaves a symbol undefined.
+    /// It leaves a symbol undefined, or leads to a library that is missing.
     breaks_link: bool,
     /// A longer way joins the same two.
     implied: bool,
@@ -116,13 +126,12 @@ impl Survey<'_, '_> {
                 breaks_link: backward && symbols.first().is_some_and(|(is_met, _)| !is_met),
                 implied: false,
             });
-        let mut edges: Vec<_> = edges.collect();
+        let edges: Vec<_> = edges.collect();
         let needed: HashSet<_> = edges.iter().map(|edge| edge.to).collect();
         for (number, node) in nodes.iter_mut().enumerate() {
             node.unused = node.kind != "object" && !needed.contains(&number) && node.members_taken.unwrap_or(0) == 0;
         }
-        mark_cycles_and_implied(&mut nodes, &mut edges);
-        Graph { schema: 1, output: String::from_utf8_lossy(self.command.output()).into(), nodes, edges }
+        Graph::new(String::from_utf8_lossy(self.command.output()).into(), false, nodes, edges)
     }
 
     /// The user's files, and those of the driver's libraries that they need.
@@ -150,6 +159,7 @@ impl Survey<'_, '_> {
                     name,
                     kind,
                     added_by_driver,
+                    is_toolchain: added_by_driver && is_runtime(&input.path),
                     members,
                     members_taken: members.map(|_| 0),
                     ..Node::default()
@@ -184,6 +194,14 @@ impl Survey<'_, '_> {
     }
 }
 
+/// True for a library that comes with the C library or with a compiler.
+fn is_runtime(path: &Path) -> bool {
+    const NAMES: &str = "c c_nonshared m mvec dl pthread rt util resolv anl gcc gcc_s gcc_eh stdc++ gfortran quadmath \
+        gomp atomic c++ c++abi unwind omp FortranRuntime FortranDecimal flang_rt.runtime";
+    let is_loader = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-linux"));
+    is_loader || library_name(path).is_some_and(|name| NAMES.split(' ').any(|it| it == name))
+}
+
 fn mark_cycles_and_implied(nodes: &mut [Node], edges: &mut [Edge]) {
     // A library that calls back into an object is in no cycle that an order could matter for.
     let counts = |edge: &&Edge| nodes[edge.to].kind != "object";
@@ -211,11 +229,49 @@ fn mark_cycles_and_implied(nodes: &mut [Node], edges: &mut [Edge]) {
 }
 
 impl Graph {
+    fn new(output: String, is_built: bool, mut nodes: Vec<Node>, mut edges: Vec<Edge>) -> Self {
+        mark_cycles_and_implied(&mut nodes, &mut edges);
+        Self { schema: 1, output, is_built, nodes, edges }
+    }
+
+    /// With the toolchain's libraries as one node, the last.
+    pub fn folded(self) -> Self {
+        let (toolchain, mut nodes): (Vec<_>, Vec<_>) =
+            self.nodes.iter().map(|it| Node { cycle: None, ..it.clone() }).partition(|it| it.is_toolchain);
+        if toolchain.len() < 2 {
+            return self;
+        }
+        let (last, mut kept) = (nodes.len(), 0..);
+        let places = Vec::from_iter(
+            self.nodes.iter().map(|it| if it.is_toolchain { last } else { kept.next().unwrap_or(last) }),
+        );
+        nodes.push(Node {
+            name: format!("{} libraries of the toolchain", toolchain.len()),
+            files: toolchain.into_iter().flat_map(|it| it.files).collect(),
+            kind: "shared",
+            is_toolchain: true,
+            ..Node::default()
+        });
+        let mut edges = BTreeMap::new();
+        for edge in self.edges.into_iter().filter(|it| places[it.from] != last || it.breaks_link) {
+            let (from, to) = (places[edge.from], places[edge.to]);
+            let merged = edges.entry((from, to)).or_insert(Edge { from, to, ..Edge::default() });
+            merged.symbol_count += edge.symbol_count;
+            merged.symbols.extend(edge.symbols);
+            merged.symbols.truncate(SYMBOLS_SHOWN);
+            merged.backward |= edge.backward;
+            merged.breaks_link |= edge.breaks_link;
+        }
+        Self::new(self.output, self.is_built, nodes, edges.into_values().collect())
+    }
+
     /// The edges for a picture, and a sentence on those that it leaves out.
     fn drawn_edges(&self, draws_all: bool) -> (Vec<&Edge>, Option<String>) {
         let is_crowded = !draws_all && self.edges.len() > MOST_EDGES;
         let is_news = |edge: &Edge| {
-            !edge.implied || (edge.backward && self.edges.iter().filter(|it| it.backward).count() <= MOST_EDGES)
+            !edge.implied
+                || (self.is_built && edge.breaks_link)
+                || (edge.backward && self.edges.iter().filter(|it| it.backward).count() <= MOST_EDGES)
         };
         let drawn: Vec<_> = self.edges.iter().filter(|edge| !is_crowded || is_news(edge)).collect();
         let hidden = self.edges.len() - drawn.len();
@@ -242,12 +298,11 @@ impl Graph {
         let mut symbols: Vec<_> = edge.symbols.iter().map(|name| shorten(name, 80).into_owned()).collect();
         symbols
             .extend((edge.symbol_count > symbols.len()).then(|| format!("{} more", edge.symbol_count - symbols.len())));
-        format!(
-            "{} needs {} from {}",
-            self.nodes[edge.from].name,
-            listed(symbols, SYMBOLS_SHOWN + 1),
-            self.nodes[edge.to].name
-        )
+        let (from, to) = (&self.nodes[edge.from].name, &self.nodes[edge.to].name);
+        match symbols.is_empty() {
+            true => format!("{from} needs {to}"),
+            false => format!("{from} needs {} from {to}", listed(symbols, SYMBOLS_SHOWN + 1)),
+        }
     }
 }
 
@@ -263,17 +318,23 @@ impl Node {
         let parts = [
             members.map(|(all, taken)| format!("{taken} of {all} {}", by_count(all, "member", "members"))),
             self.added_by_driver.then(|| "from the driver".into()),
+            (self.kind == "missing").then(|| "not found".into()),
             self.unused.then(|| "unused".into()),
             self.cycle.map(|number| format!("cycle {number}")),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
+    fn outline(&self) -> &'static str {
+        if self.cycle.is_some() { PURPLE } else { GREY }
+    }
+
     fn fill(&self) -> &'static str {
         match self.kind {
             _ if self.unused => "#ffffff",
             _ if self.cycle.is_some() => "#fbefff",
-            _ if self.added_by_driver => "#f6f8fa",
+            _ if self.added_by_driver || self.is_toolchain => "#f6f8fa",
+            "missing" => "#ffebe9",
             "object" => "#ddf4ff",
             "shared" => "#dafbe1",
             _ => "#fff8c5",

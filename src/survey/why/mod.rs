@@ -1,14 +1,16 @@
 //! Why a symbol, a member or a library is in the program, or is not.
 
+mod built;
 mod rivals;
 mod subject;
+pub mod whole_build;
 
 use std::collections::VecDeque;
 use std::fmt::{self, Write};
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Survey;
 use crate::binary::Contents;
@@ -28,18 +30,24 @@ use subject::Subject;
 /// A name such as `operator<<` or `util.o` can mean very many things.
 const MOST_ANSWERS: usize = 20;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Answers {
     schema: u32,
     answers: Vec<Answer>,
     /// How many more things have the name.
     left_out: usize,
+    /// What has kept a link of a build from answering in full.
+    #[serde(skip)]
+    pub problems: Vec<String>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Answer {
+    /// The output of the link that it is about, where a whole build was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
     name: String,
-    kind: &'static str,
+    kind: String,
     in_program: bool,
     summary: String,
     /// From the program's own files to the thing.
@@ -49,14 +57,14 @@ struct Answer {
     notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Place {
     file: String,
     source: Option<String>,
     line: Option<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Hop {
     from: Place,
     /// `None` where a shared library names another as a whole.
@@ -72,7 +80,21 @@ impl fmt::Display for Place {
     }
 }
 
+impl Answer {
+    fn unknown(name: &str, place: &str, nearest: Option<&str>) -> Self {
+        let summary = format!("`{name}` is not in {place}: no symbol or file there has that name");
+        let notes = Vec::from_iter(nearest.map(|near| format!("the nearest is `{near}`")));
+        Self { name: name.into(), kind: "unknown".into(), summary, notes, ..Self::default() }
+    }
+}
+
 impl Answers {
+    fn of<T>(subjects: &[T], answers: impl Fn(&T) -> Vec<Answer>, unknown: impl FnOnce() -> Answer) -> Self {
+        let mut answers = Vec::from_iter(subjects.iter().take(MOST_ANSWERS).flat_map(answers));
+        answers.extend(answers.is_empty().then(unknown));
+        Self { schema: 1, answers, left_out: subjects.len().saturating_sub(MOST_ANSWERS), problems: Vec::new() }
+    }
+
     pub fn has_one_in_program(&self) -> bool {
         self.answers.iter().any(|answer| answer.in_program)
     }
@@ -81,6 +103,7 @@ impl Answers {
         let mut lines = Vec::new();
         for answer in &self.answers {
             lines.extend((!lines.is_empty()).then(String::new));
+            lines.extend(answer.link.iter().map(|output| format!("in the link of {output}:")));
             lines.push(answer.summary.clone());
             for hop in &answer.chain {
                 let mut line = format!("  {} needs", hop.from);
@@ -120,14 +143,11 @@ impl<'data> Survey<'_, 'data> {
             Subject::LeftMember(input, member) => self.why_not_member(input, member),
             Subject::Library(ref inputs) => self.why_library(inputs, &ways),
         };
-        let mut answers: Vec<_> = subjects.iter().take(MOST_ANSWERS).map(answer).collect();
-        if answers.is_empty() {
-            let summary =
-                format!("`{name}` is not in the link: no symbol, member or library in the link command has that name");
-            let notes = self.nearest_name(name).map(|near| format!("the nearest is `{near}`")).into_iter().collect();
-            answers.push(Answer { name: name.into(), kind: "unknown", summary, notes, ..Answer::default() });
-        }
-        Answers { schema: 1, answers, left_out: subjects.len().saturating_sub(MOST_ANSWERS) }
+        Answers::of(
+            &subjects,
+            |it| vec![answer(it)],
+            || Answer::unknown(name, "the link", self.nearest_name(name).as_deref()),
+        )
     }
 
     fn ways(&self) -> Ways {
@@ -215,7 +235,7 @@ impl<'data> Survey<'_, 'data> {
         };
         let notes = self.start_of_chain(ways, id).filter(|_| way.is_some()).into_iter().collect();
         let kind = if self.link[id].body.shared().is_some() { "library" } else { "member" };
-        Answer { name, kind, in_program: true, summary, chain, notes, ..Answer::default() }
+        Answer { name, kind: kind.into(), in_program: true, summary, chain, notes, ..Answer::default() }
     }
 
     /// Explains a chain that begins somewhere else than in an object.
@@ -228,7 +248,7 @@ impl<'data> Survey<'_, 'data> {
     fn why_not_member(&self, input: InputId, member: &[u8]) -> Answer {
         let name = super::with_member(self.short(&self.inputs[input].path), Some(member));
         let summary = format!("{name} is not in the program: {}", self.why_untaken(input, Some(member)));
-        Answer { name, kind: "member", summary, ..Answer::default() }
+        Answer { name, kind: "member".into(), summary, ..Answer::default() }
     }
 
     fn why_untaken(&self, input: InputId, member: Option<&[u8]>) -> String {
@@ -264,7 +284,7 @@ impl<'data> Survey<'_, 'data> {
         let Some(&&first) = parts.first().filter(|&&&first| !is_dropped(first)) else {
             let summary =
                 format!("{name} is in the link command, but not in the program: {}", self.why_untaken(inputs[0], None));
-            return Answer { name, kind: "library", summary, ..Answer::default() };
+            return Answer { name, kind: "library".into(), summary, ..Answer::default() };
         };
         let mut answer = self.why_unit(first, ways);
         if let Contents::Archive(archive) = self.inputs[inputs[0]].contents {
@@ -276,7 +296,7 @@ impl<'data> Survey<'_, 'data> {
                 by_count(all, "member", "members")
             ));
         }
-        Answer { name, kind: "library", ..answer }
+        Answer { name, kind: "library".into(), ..answer }
     }
 
     fn why_symbol(&self, slot: &Slot<'data>, ways: &Ways) -> Answer {
@@ -309,8 +329,9 @@ impl<'data> Survey<'_, 'data> {
             (None, None) => format!("`{name}` is not in the program: nothing needs it"),
         };
         Answer {
+            link: None,
             name: slot.key.name.to_str_lossy().into(),
-            kind: "symbol",
+            kind: "symbol".into(),
             in_program: slot.definition.is_some() && !is_collected && !is_unused_import,
             summary,
             chain,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Place, definition_place};
 use crate::binary::Contents;
@@ -20,14 +20,14 @@ use crate::toolchain::shell;
 /// Each costs a trial link.
 const MOST_TRIED: usize = 3;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Rival {
     #[serde(flatten)]
-    place: Place,
-    reason: String,
-    help: String,
+    pub(super) place: Place,
+    pub(super) reason: String,
+    pub(super) help: String,
     /// Under this command it wins in the replay, and the command is verified to link.
-    fix: Option<Fix>,
+    pub(super) fix: Option<Fix>,
 }
 
 impl Rival {

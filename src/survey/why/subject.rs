@@ -24,7 +24,7 @@ pub enum Subject<'link, 'data> {
     Library(Vec<InputId>),
 }
 
-fn is_called(path: &Path, name: &str) -> bool {
+pub fn is_called(path: &Path, name: &str) -> bool {
     path.ends_with(name) || (name.contains('/') && is_same_file(path, Path::new(name)))
 }
 
@@ -36,9 +36,13 @@ impl<'data> Survey<'_, 'data> {
             &|| self.symbols(|symbol| symbol == name.as_bytes()),
             &|| self.members(name),
             &|| self.libraries(|input| self.is_library_file(input, name)),
-            &|| self.symbols_in_source(name),
-            &|| self.libraries(|input| answers_to(input, name.strip_prefix("-l").unwrap_or(name))),
-            &|| self.symbols_in_source(&name.to_lowercase()),
+            &|| self.symbols(|symbol| is_source_name(symbol, name)),
+            &|| {
+                self.libraries(|input| {
+                    [&input.path].into_iter().chain(&input.request.script).any(|it| is_library_name(it, name))
+                })
+            },
+            &|| self.symbols(|symbol| is_source_name(symbol, &name.to_lowercase())),
         ];
         readings.iter().map(|reading| reading()).find(|subjects| !subjects.is_empty()).unwrap_or_default()
     }
@@ -51,21 +55,6 @@ impl<'data> Survey<'_, 'data> {
         found.dedup_by_key(|slot| slot.key.name);
         found.sort_by_key(|slot| (!slot.is_needed(), slot.definition.is_none()));
         found.into_iter().map(Subject::Symbol).collect()
-    }
-
-    /// `geo::area`, `area`, `area(double)`, or Fortran's `dgesv` for `dgesv_`.
-    fn symbols_in_source(&self, name: &str) -> Vec<Subject<'_, 'data>> {
-        let squeezed = |text: &str| text.replace(' ', "");
-        let wanted = squeezed(name);
-        self.symbols(|symbol| {
-            let display = squeezed(&names::display(symbol));
-            let ends_in_it = |whole: &str| {
-                whole.strip_suffix(&wanted).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
-            };
-            ends_in_it(&display)
-                || display.split('(').next().is_some_and(ends_in_it)
-                || symbol.strip_suffix(b"_") == Some(name.as_bytes())
-        })
     }
 
     /// `x.o` or `libx.a(x.o)`; a source in the link command counts as its object.
@@ -148,8 +137,18 @@ impl<'data> Survey<'_, 'data> {
     }
 }
 
-/// `z` or `libz`, for `libz.a` and `libz.so.1`.
-fn answers_to(input: &Input, name: &str) -> bool {
-    let is_it = |own: &str| own == name || name.strip_prefix("lib") == Some(own);
-    [&input.path].into_iter().chain(&input.request.script).filter_map(|path| library_name(path)).any(is_it)
+/// `geo::area`, `area`, `area(double)`, or Fortran's `dgesv` for `dgesv_`.
+pub fn is_source_name(symbol: &[u8], name: &str) -> bool {
+    let (display, wanted) = (names::display(symbol).replace(' ', ""), name.replace(' ', ""));
+    let ends_in_it =
+        |whole: &str| whole.strip_suffix(&wanted).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"));
+    ends_in_it(&display)
+        || display.split('(').next().is_some_and(ends_in_it)
+        || symbol.strip_suffix(b"_") == Some(name.as_bytes())
+}
+
+/// `z`, `-lz` or `libz`, for `libz.a` and `libz.so.1`.
+pub fn is_library_name(path: &Path, name: &str) -> bool {
+    let name = name.strip_prefix("-l").unwrap_or(name);
+    library_name(path).is_some_and(|own| own == name || name.strip_prefix("lib") == Some(own))
 }
