@@ -13,7 +13,7 @@ pub struct Site {
     pub routine: String,
     /// The function that holds the call.
     pub function: String,
-    /// In the IR.
+    /// In the IR, or for gfortran in the source.
     pub line: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -1,8 +1,9 @@
-//! A whole compile, with the rewrite between the front end and LLVM's optimiser.
+//! A whole compile, with the string calls replaced on the way.
 //!
 //! Whatever cannot be done that way is compiled as the user typed it, so a build that worked still does.
 
 mod classic;
+mod gfortran;
 mod jobs;
 
 use std::path::Path;
@@ -59,12 +60,15 @@ impl<'a> Compile<'a> {
                 None => self.give_up(&format!("cannot follow what {program} -### says")),
             }
         } else if said.contains_str("gcc version ") {
-            self.give_up(&format!("cannot help with {program}: gfortran makes no LLVM IR"))
+            match plan.filter(|_| !is_refused) {
+                Some(plan) => gfortran::run(self, &command, &plan),
+                None => self.as_typed(),
+            }
         } else if said.contains_str("flang2") || program.rsplit_str("/").take(1).any(|name| name.contains_str("flang"))
         {
             classic::run(self, &command, scratch.path())
         } else {
-            self.give_up(&format!("cannot help with {program}: it is neither LLVM Flang nor Classic Flang"))
+            self.give_up(&format!("cannot help with {program}: it is not gfortran, LLVM Flang or Classic Flang"))
         }
     }
 
@@ -89,11 +93,16 @@ impl<'a> Compile<'a> {
     }
 
     fn execute(&mut self, words: &[BString]) -> u8 {
-        match self.prepare(words).status() {
+        let command = self.prepare(words);
+        self.finish(command, &words[0])
+    }
+
+    fn finish(&mut self, mut command: std::process::Command, program: &BString) -> u8 {
+        match command.status() {
             Ok(status) => process::exit_code(status),
             Err(error) => {
                 let (reason, status) = process::failure_to_start(&error);
-                self.report.notes.push(format!("{}: {reason}", words[0]));
+                self.report.notes.push(format!("{program}: {reason}"));
                 status
             }
         }
