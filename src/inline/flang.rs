@@ -143,10 +143,14 @@ impl<'text> Descriptors<'text> {
         found
     }
 
+    pub fn is_string(&self, descriptor: &[u8]) -> bool {
+        self.of_characters.contains(descriptor)
+    }
+
     /// Both of a call's descriptors may be of one string, as far as this function shows.
     pub fn allow(&self, call: &Call) -> Result<(), &'static str> {
         let [to, from] = [0, 1].map(|place| call.arguments[place].value);
-        let is_other = self.is_scalar.contains_key(from) && !self.of_characters.contains(from);
+        let is_other = self.is_scalar.contains_key(from) && !self.is_string(from);
         let is_array = [to, from].iter().any(|name| self.is_scalar.get(name) == Some(&false));
         if is_other || is_array { Err("its operands are not scalar strings of kind 1") } else { Ok(()) }
     }

@@ -1,11 +1,12 @@
-//! Inlines the string calls of Fortran's runtimes in textual LLVM IR.
+//! Inlines the string calls of Fortran's runtimes: for gfortran by a plugin, and here in textual LLVM IR.
 //!
 //! Each call is sent to an `alwaysinline` function, and those are appended to the file. LLVM does the
-//! inlining and folds the constants. Nothing else in a user's file changes.
+//! inlining and folds the constants. Nothing else in a user's file changes. The plugin is in `gfortran/`.
 
 mod adapter;
 pub mod compile;
 mod flang;
+mod flow;
 mod ir;
 mod kernels;
 pub mod report;
@@ -23,11 +24,12 @@ use foldhash::HashMap;
 
 use adapter::Adapter;
 use flang::{Descriptors, Release};
+use flow::{Flow, Heat};
 use ir::calls::{self, Call};
 pub use ir::tokens::MAX_BYTES;
 use ir::types::Type;
 use ir::{Global, Module};
-use kernels::Kernels;
+use kernels::{Kernels, PREFIX};
 use report::{Report, Site};
 use routines::{Parameter, Routine, Runtime};
 use temporaries::Temporaries;
@@ -37,6 +39,9 @@ pub struct Rewritten {
     pub report: Report,
 }
 
+/// In a compile, a function with more string calls than this has only those in its loops inlined in full.
+const FEW_CALLS: usize = 1;
+
 /// A part of the input, and what takes its place.
 type Edit = (Range<usize>, String);
 
@@ -45,26 +50,42 @@ type Edit = (Range<usize>, String);
 pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Rewritten> {
     let module = Module::read(text)?;
     let release = Release::of(&module.tokens, flang_release);
-    let mut targets = Targets::new(&module, &release);
+    let mut targets = Targets::new(&module, &release, flang_release.is_some());
     let (mut edits, mut redirected): (Vec<Edit>, _) = (Vec::new(), 0);
     let (mut line, mut counted) = (1, 0);
     let mut report = Report::default();
     for function in module.functions.iter().filter(|function| !kernels::is_ours(function.name)) {
         let descriptors = LazyCell::new(|| Descriptors::of(&module.tokens, function.body.clone()));
         let temporaries = LazyCell::new(|| Temporaries::of(&module.tokens, function.body.clone()));
-        for mention in calls::find(&module.tokens, function.body.clone(), |name| routines::named(name).is_some()) {
+        let flow = LazyCell::new(|| Flow::of(&module.tokens, function.body.clone()));
+        let is_leaf = LazyCell::new(|| flow::is_leaf(&module.tokens, function.body.clone(), &descriptors));
+        let mentions = calls::find(&module.tokens, function.body.clone(), |name| routines::named(name).is_some());
+        let (is_small, mut has_buffer) = (mentions.len() <= FEW_CALLS, false);
+        for mention in mentions {
             let Some(routine) = routines::named(mention.routine) else { continue };
             let redirect = || -> Result<(), String> {
                 let (routine, call) = (routine?, mention.call?);
                 if call.target.start < redirected {
                     return Err("it stands within another call".into());
                 }
-                let (kernel, parameters) = targets.admit(routine, &call, || descriptors.allow(&call))?;
-                if let Some(release) = flang_release
-                    && let Some(temporary) = temporaries.made_by(&kernel, &call)
-                {
-                    temporary.kernels(&kernel).iter().try_for_each(|kernel| targets.kernels.require(kernel))?;
-                    edits.extend(temporary.edits(&targets.kernels.prefix, &kernel, release));
+                let (mut kernel, parameters) = targets.admit(routine, &call, || descriptors.allow(&call))?;
+                let mut temporary = None;
+                if let Some(release) = flang_release {
+                    let is_hot = match flow.heat_at(call.start) {
+                        Heat::Cold(reason) => return Err(reason.into()),
+                        heat => heat == Heat::InLoop || is_small,
+                    };
+                    temporary = temporaries.made_by(&kernel, &call, is_hot, release);
+                    temporary.take_if(|temporary| !temporary.is_borrowed && !*is_leaf);
+                    if !is_hot || routine.runtime == Runtime::FlangWithDescriptors {
+                        kernel = format!("shared.{kernel}");
+                    }
+                }
+                if let Some(temporary) = temporary {
+                    temporary.kernels.iter().try_for_each(|kernel| targets.kernels.require(kernel))?;
+                    has_buffer |= !temporary.is_borrowed;
+                    let prefix = &targets.kernels.prefix;
+                    edits.extend(temporary.edits.into_iter().map(|(old, new)| (old, new.replace(PREFIX, prefix))));
                 } else {
                     let adapter = targets.adapter_for(routine, &call, &kernel, parameters)?;
                     edits.push((call.target.clone(), format!("{} @{adapter}", call.result.spelling())));
@@ -78,6 +99,9 @@ pub fn rewrite(text: &[u8], file: &str, flang_release: Option<u32>) -> Result<Re
             let [routine, function] = [mention.routine, function.name].map(|name| name.to_str_lossy().into_owned());
             let sites = if reason.is_some() { &mut report.left } else { &mut report.inlined };
             sites.push(Site { file: file.into(), routine, function, line, reason });
+        }
+        if has_buffer {
+            edits.push(temporaries.keep_apart(function.parameters));
         }
     }
     if flang_release.is_some() && !edits.is_empty() {
@@ -107,6 +131,7 @@ fn apply(text: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Signature {
+    kernel: String,
     routine: &'static str,
     result: Type,
     arguments: Vec<Type>,
@@ -114,7 +139,6 @@ struct Signature {
 
 struct Target {
     name: String,
-    kernel: String,
     routine: &'static Routine,
     signature: Signature,
     parameters: Vec<Parameter>,
@@ -132,8 +156,8 @@ struct Targets<'module> {
 }
 
 impl<'module> Targets<'module> {
-    fn new(module: &'module Module<'module>, release: &'module Release) -> Self {
-        let kernels = Kernels::new(module, release.descriptor_version);
+    fn new(module: &'module Module<'module>, release: &'module Release, is_shared: bool) -> Self {
+        let kernels = Kernels::new(module, release.descriptor_version, is_shared);
         Self { module, release, obstacle: obstacle(module), kernels, targets: Vec::new(), places: HashMap::default() }
     }
 
@@ -167,13 +191,14 @@ impl<'module> Targets<'module> {
     ) -> Result<&str, String> {
         self.kernels.require(kernel)?;
         let arguments = call.arguments.iter().map(|argument| argument.kind.clone()).collect();
-        let signature = Signature { routine: routine.name, result: call.result.clone(), arguments };
+        let signature =
+            Signature { kernel: kernel.into(), routine: routine.name, result: call.result.clone(), arguments };
         let place = *self.places.entry(signature.clone()).or_insert(self.targets.len());
         if place == self.targets.len() {
             // It does not repeat the routine's name, so that a search for that finds only real calls.
             let prefix = &self.kernels.prefix;
             let name = format!("{prefix}call.{}.{place}", kernel.split('.').next().unwrap_or_default());
-            self.targets.push(Target { name, kernel: format!("{prefix}{kernel}"), routine, signature, parameters });
+            self.targets.push(Target { name, routine, signature, parameters });
         }
         Ok(&self.targets[place].name)
     }
@@ -183,8 +208,9 @@ impl<'module> Targets<'module> {
         let is_typed =
             !self.targets.is_empty() && !self.targets.iter().any(|target| target.signature.arguments.contains(&opaque));
         let mut text = String::from("\n; Added by linklens inline.\n\n");
-        for Target { name, kernel, routine, signature, parameters } in &self.targets {
-            let Signature { result, arguments, .. } = signature;
+        for Target { name, routine, signature, parameters } in &self.targets {
+            let Signature { kernel, result, arguments, .. } = signature;
+            let kernel = &format!("{}{kernel}", self.kernels.prefix);
             let adapter = Adapter { name, kernel, result, returns: routine.returns, arguments, parameters };
             text += &adapter.text(if is_typed { "i8*" } else { "ptr" });
         }

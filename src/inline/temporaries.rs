@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::Edit;
 use super::ir::calls::Call;
 use super::ir::tokens::Tokens;
+use super::kernels::PREFIX;
 
 /// Longer results go to the heap after all. LLVM overlays the buffers that are not in use together.
 const BUFFER_BYTES: usize = 256;
@@ -31,49 +32,30 @@ const READERS: [&str; 5] = [
     "@_FortranAVerify1",
 ];
 
+/// The changes that keep one result off the heap.
 pub struct Temporary {
-    /// The result can be a part of the argument, since nothing changes that before the result is used.
-    is_borrowed: bool,
-    /// The text of the call up to its first argument.
-    call: Range<usize>,
-    /// The text `call void @free(ptr %address)`.
-    free: Range<usize>,
-    /// Where the function's first instruction starts.
-    entry: usize,
-    /// The callee of the `memmove` that takes a borrowed result. It is nearly always short.
-    mover: Option<Range<usize>>,
-    /// The `!tbaa` of the load that reads the result. It says "no variable", which a borrowed result belies.
-    alias_tag: Option<Range<usize>>,
+    /// The result is a part of the argument, which nothing changes before the use. Others need a buffer.
+    pub is_borrowed: bool,
+    pub kernels: Vec<String>,
+    pub edits: Vec<Edit>,
 }
 
 impl Temporary {
-    pub fn kernels(&self, routine: &str) -> [String; 3] {
-        [self.kernel(routine), "release".into(), "move_result".into()]
+    /// A kernel's name in the IR.
+    fn kernel(&mut self, name: &str) -> String {
+        self.kernels.push(name.into());
+        format!("@{PREFIX}{name}")
     }
+}
 
-    fn kernel(&self, routine: &str) -> String {
-        format!("{routine}.{}", if self.is_borrowed { "borrowed" } else { "local" })
-    }
-
-    /// `release` is the version of LLVM that will read them.
-    pub fn edits(self, prefix: &str, routine: &str, release: u32) -> Vec<Edit> {
-        let heap = format!("%{prefix}heap.{}", self.call.start);
-        let call = format!("{heap} = call ptr @{prefix}{}(", self.kernel(routine));
-        let free = format!("call void @{prefix}release(ptr {heap})");
-        if self.is_borrowed {
-            let mover = self.mover.map(|callee| (callee, format!("@{prefix}move_result")));
-            let alias_tag = self.alias_tag.map(|tag| (tag, String::new()));
-            return [(self.call, call), (self.free, free)].into_iter().chain(mover).chain(alias_tag).collect();
-        }
-        let buffer = format!("%{prefix}buffer.{}", self.call.start);
-        let size = if release < 22 { "i64 -1, " } else { "" };
-        let lifetime = |edge: &str| format!("call void @llvm.lifetime.{edge}.p0({size}ptr {buffer})");
-        vec![
-            (self.entry..self.entry, format!("{buffer} = alloca [{BUFFER_BYTES} x i8], align 16\n  ")),
-            (self.call, format!("{}\n  {call}ptr {buffer}, i64 {BUFFER_BYTES}, ", lifetime("start"))),
-            (self.free, format!("{}\n  {free}", lifetime("end"))),
-        ]
-    }
+/// A loop that stores byte after byte, straight after a `memmove` and from where that stopped.
+struct ByteLoop {
+    /// The token `icmp` of `icmp sgt i64 %left, 0`.
+    test: usize,
+    /// The base of the address that it loads from. Without one, it stores blanks.
+    source: Option<usize>,
+    /// The token after it.
+    end: usize,
 }
 
 /// What one function does with its values.
@@ -94,7 +76,8 @@ impl<'a> Temporaries<'a> {
     }
 
     /// The result of a call to the kernel named `routine`, if its whole life is in sight.
-    pub fn made_by(&self, routine: &str, call: &Call) -> Option<Temporary> {
+    /// `release` is the version of LLVM that will read the changes.
+    pub fn made_by(&self, routine: &str, call: &Call, is_hot: bool, release: u32) -> Option<Temporary> {
         let tokens = self.tokens;
         if !matches!(routine, "Trim" | "Adjustl" | "Adjustr") || call.is_result_used {
             return None;
@@ -115,16 +98,101 @@ impl<'a> Temporaries<'a> {
                 [only] => self.is_read_unchanged(address, only),
                 _ => false,
             };
+        let mut temporary = Temporary { is_borrowed, kernels: Vec::new(), edits: Vec::new() };
+        let (call, free) = (tokens.span(call.start..call.opener + 1), tokens.span(free - 5..free + 2));
+        let heap = format!("%{PREFIX}heap.{}", call.start);
+        let kernel = temporary.kernel(&format!("{routine}.{}", if is_borrowed { "borrowed" } else { "local" }));
+        let (making, freeing) =
+            (format!("{heap} = call ptr {kernel}("), format!("call void {}(ptr {heap})", temporary.kernel("release")));
+        if is_borrowed {
+            temporary.edits = vec![(call, format!("{making}i1 {is_hot}, ")), (free, freeing)];
+            uses.first().into_iter().for_each(|&only| self.read_borrowed(only, is_hot, &mut temporary));
+            return Some(temporary);
+        }
         let entry = self.body.start + if tokens.is(self.body.start + 1, ":") { 2 } else { 0 };
-        let mover = uses.first().map(|only| only - 6).filter(|&callee| tokens.is(callee, READERS[0]));
-        Some(Temporary {
-            alias_tag: uses.first().and_then(|&only| self.alias_tag(self.byte_load(only)?)),
-            mover: mover.map(|callee| tokens.span(callee..callee + 1)),
-            is_borrowed,
-            call: tokens.span(call.start..call.opener + 1),
-            free: tokens.span(free - 5..free + 2),
-            entry: tokens.span(entry..entry + 1).start,
-        })
+        let entry = tokens.span(entry..entry + 1).start;
+        let buffer = format!("%{PREFIX}buffer.{}", call.start);
+        let size = if release < 22 { "i64 -1, " } else { "" };
+        let lifetime = |edge: &str| format!("call void @llvm.lifetime.{edge}.p0({size}ptr {buffer})");
+        temporary.edits = vec![
+            (entry..entry, format!("{buffer} = alloca [{BUFFER_BYTES} x i8], align 16\n  ")),
+            (call, format!("{}\n  {making}ptr {buffer}, i64 {BUFFER_BYTES}, ", lifetime("start"))),
+            (free, format!("{}\n  {freeing}", lifetime("end"))),
+        ];
+        Some(temporary)
+    }
+
+    /// Keeps a function that has a buffer from being inlined, and so from growing the frame of one that recurses.
+    pub fn keep_apart(&self, parameters: usize) -> Edit {
+        let end = self.tokens.span(parameters..self.tokens.after(parameters)).end;
+        (end..end, " noinline".into())
+    }
+
+    /// Changes the one use of a borrowed result.
+    fn read_borrowed(&self, only: usize, is_hot: bool, temporary: &mut Temporary) {
+        let tokens = self.tokens;
+        let token = |at: usize| tokens.span(at..at + 1);
+        let mover = only - 6;
+        if !tokens.is(mover, READERS[0]) {
+            // The load's `!tbaa` says "no variable", which a borrowed result belies.
+            let tag = self.byte_load(only).and_then(|operand| self.alias_tag(operand));
+            temporary.edits.extend(tag.map(|tag| (tag, String::new())));
+        } else if let Some((appending, last_mover, padding)) = self.pair_from(mover) {
+            let places = [last_mover + 3, last_mover + 9, padding.test + 3, only, only + 3];
+            let [d, n, blanks, a, a_n] = places.map(|at| tokens.get(at).as_bstr());
+            let b = tokens.get(appending.source.unwrap_or_default()).as_bstr();
+            let (skipping, joining) = (temporary.kernel("move_nothing"), temporary.kernel("assign_pair"));
+            let arguments = format!("ptr {d}, i64 {n}, i64 {blanks}, ptr {a}, i64 {a_n}, ptr {b}");
+            temporary.edits.extend([
+                (token(mover), skipping.clone()),
+                (token(appending.test + 3), "0".into()),
+                (token(last_mover), skipping),
+                (tokens.span(padding.test..padding.test + 6), format!("call i1 {joining}({arguments})")),
+            ]);
+        } else if is_hot {
+            let moving = temporary.kernel("move_result");
+            temporary.edits.push((token(mover), moving));
+        }
+    }
+
+    /// For `d = a//b`, Flang moves `a` to a temporary, appends `b`, moves the whole to `d`, and pads that.
+    /// Given the first move's callee, these are the other three.
+    fn pair_from(&self, mover: usize) -> Option<(ByteLoop, usize, ByteLoop)> {
+        let tokens = self.tokens;
+        let &[definition, _, _, moved_on] = &self.mentions.get(tokens.get(mover + 3))?[..] else { return None };
+        let appending = self.loop_after(mover).filter(|found| found.source.is_some())?;
+        let last_mover = self.effects(appending.end).next()? + 2;
+        let is_moved_on =
+            tokens.is(definition + 2, "alloca") && tokens.is(last_mover, READERS[0]) && moved_on == last_mover + 6;
+        let padding = self.loop_after(last_mover).filter(|found| is_moved_on && found.source.is_none())?;
+        Some((appending, last_mover, padding))
+    }
+
+    /// The instructions from a token on that do more than compute a value.
+    fn effects(&self, start: usize) -> impl Iterator<Item = usize> {
+        let words = ["br", "call", "load", "store", "switch", "ret", "invoke", "unreachable", "atomicrmw", "cmpxchg"];
+        self.tokens
+            .outermost(start..self.body.end.min(start + MAX_TO_USE))
+            .filter(move |&at| self.tokens.is_among(at, &words))
+    }
+
+    fn loop_after(&self, mover: usize) -> Option<ByteLoop> {
+        let tokens = self.tokens;
+        let mut effects = self.effects(mover).peekable();
+        let mut next = |word: &str| effects.next_if(|&at| tokens.is(at, word));
+        let (enter, branch, load, store, back) = (next("br")?, next("br")?, next("load"), next("store")?, next("br")?);
+        let find = |range: Range<usize>, word: &str| tokens.outermost(range).find(|&at| tokens.is(at, word));
+        let (counter, test) = (find(enter..branch, "phi")?, find(enter..branch, "icmp")?);
+        let address = tokens.outermost(branch..store).filter(|&at| tokens.is(at, "getelementptr")).last()?;
+        let same = |one: usize, other: usize| tokens.get(one) == tokens.get(other);
+        // `phi i64 [ %next, %body ], [ START, %before ]`, and `getelementptr [1 x i8], ptr BASE, i64 %counter`.
+        let continues = same(counter + 9, mover + 9) && same(address + 8, mover + 3) && same(address + 11, counter - 2);
+        let source = match load {
+            Some(load) => Some((branch..load).find(|&at| self.byte_load(at).is_some())?),
+            None => tokens.text(store..back).contains_str("c\" \"").then_some(None)?,
+        };
+        let is_counted = self.follows(test, &["icmp", "sgt", "i64"]) && tokens.is(test + 5, "0");
+        (continues && is_counted && same(enter + 2, back + 2)).then_some(ByteLoop { test, source, end: back + 1 })
     }
 
     fn follows(&self, start: usize, words: &[&str]) -> bool {

@@ -21,6 +21,8 @@ pub enum Global {
 
 pub struct Function<'text> {
     pub name: &'text [u8],
+    /// The bracket that opens them.
+    pub parameters: usize,
     /// The tokens between its braces.
     pub body: Range<usize>,
 }
@@ -58,7 +60,7 @@ impl<'text> Module<'text> {
                         };
                         let rest = tokens.outermost(at..tokens.count()).take_while(|&at| !tokens.is(at, "define"));
                         let body = { rest }.find(is_body).map(|brace| brace + 1..tokens.after(brace) - 1);
-                        functions.extend(body.map(|body| Function { name, body }));
+                        functions.extend(body.map(|body| Function { name, parameters: at + 1, body }));
                     }
                 }
                 _ => globals.extend(tokens.name(start, b'@').map(|name| (name, Global::Defined))),

@@ -122,12 +122,6 @@ done:
   ret void
 }
 
-; `move` for places where less code is worth a call.
-define internal void @linklens.shared_move(ptr %d, ptr %s, i64 %n) noinline nounwind {
-  call void @linklens.move(ptr %d, ptr %s, i64 %n)
-  ret void
-}
-
 ; Fills %base with blanks from %from up to %to, in the manner of `move`. %from is at most %to.
 define internal void @linklens.pad(ptr %base, i64 %from, i64 %to) alwaysinline nounwind {
 entry:

@@ -210,7 +210,11 @@ other:
   %is.long = icmp ugt i64 %common, 128
   br i1 %is.long, label %long, label %short, !prof !{!"branch_weights", i32 1, i32 20}
 long:
-  %long.order = call i64 @linklens.compare_long(ptr %a, ptr %b, i64 %a.n, i64 %b.n)
+  %verdict = call i32 @linklens.compare_long(ptr %a, ptr %b, i64 %a.n, i64 %b.n)
+  %is.below = icmp slt i32 %verdict, 0
+  %is.uneven = icmp ne i32 %verdict, 0
+  %otherwise = zext i1 %is.uneven to i64
+  %long.order = select i1 %is.below, i64 -1, i64 %otherwise
   ret i64 %long.order
 short:
   %order = call i64 @linklens.order(ptr %a, ptr %b, i64 %common, i64 -1)
@@ -224,23 +228,36 @@ decided:
 }
 
 ; The C library has wider vectors than we may assume. Most strings differ early, and need none.
-define internal i64 @linklens.compare_long(ptr %a, ptr %b, i64 %a.n, i64 %b.n) noinline nounwind {
+; Only the sign counts, so that `memcmp` can return straight to the caller.
+define internal i32 @linklens.compare_long(ptr %a, ptr %b, i64 %a.n, i64 %b.n) noinline nounwind {
 entry:
   %early = call i64 @linklens.order(ptr %a, ptr %b, i64 16, i64 -1)
   %starts.alike = icmp eq i64 %early, 0
-  br i1 %starts.alike, label %library, label %decided.early
-decided.early:
-  ret i64 %early
+  br i1 %starts.alike, label %library, label %decided
 library:
+  %is.even = icmp eq i64 %a.n, %b.n
+  br i1 %is.even, label %even, label %uneven
+even:
+  %verdict = call i32 @memcmp(ptr %a, ptr %b, i64 %a.n)
+  ret i32 %verdict
+uneven:
+  %padded.order = call i32 @linklens.compare_uneven(ptr %a, ptr %b, i64 %a.n, i64 %b.n)
+  ret i32 %padded.order
+decided:
+  %sign = trunc i64 %early to i32
+  ret i32 %sign
+}
+
+define internal i32 @linklens.compare_uneven(ptr %a, ptr %b, i64 %a.n, i64 %b.n) noinline nounwind {
+entry:
   %common = call i64 @linklens.least(i64 %a.n, i64 %b.n)
   %verdict = call i32 @memcmp(ptr %a, ptr %b, i64 %common)
   %is.tied = icmp eq i32 %verdict, 0
   br i1 %is.tied, label %tied, label %decided
 tied:
   %padded.order = call i64 @linklens.break_tie(ptr %a, ptr %b, i64 %a.n, i64 %b.n)
-  ret i64 %padded.order
+  %sign = trunc i64 %padded.order to i32
+  ret i32 %sign
 decided:
-  %is.below = icmp slt i32 %verdict, 0
-  %sign = select i1 %is.below, i64 -1, i64 1
-  ret i64 %sign
+  ret i32 %verdict
 }

@@ -16,7 +16,7 @@ fn each(sources: impl Iterator<Item = usize>, lines: &str) -> String {
 }
 
 fn moves(sources: impl Iterator<Item = usize>, target: &str, is_inline: bool) -> String {
-    let kernel = if is_inline { "move" } else { "shared_move" };
+    let kernel = if is_inline { "move" } else { "shared.move" };
     let lines = format!(
         "  %d{{k}} = getelementptr i8, ptr {target}, i64 %at{{k}}
   call void @linklens.{kernel}(ptr %d{{k}}, ptr %s{{k}}, i64 %n{{k}})

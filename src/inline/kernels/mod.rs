@@ -4,6 +4,7 @@
 
 mod concatenation;
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
@@ -47,6 +48,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 static GLOBAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"@([A-Za-z0-9_.]+)"));
+static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^define internal ([^ ]+) @[^(]+\(([^)]*)\)"));
 
 /// Each definition of the sources by its name, without its comments.
 static LIBRARY: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
@@ -68,20 +70,25 @@ pub fn is_ours(name: &[u8]) -> bool {
 /// The additions to one module.
 pub struct Kernels<'module> {
     module: &'module Module<'module>,
-    /// Differs from `PREFIX` where an earlier rewrite has used that.
+    /// Differs from `PREFIX` where an earlier rewrite has used that, or other objects share the kernels.
     pub prefix: String,
+    is_shared: bool,
     descriptor_version: u32,
     included: HashSet<String>,
     definitions: Vec<String>,
 }
 
 impl<'module> Kernels<'module> {
-    pub fn new(module: &'module Module<'module>, descriptor_version: u32) -> Self {
+    /// With `is_shared`, a link keeps one copy of each function that is not inlined.
+    pub fn new(module: &'module Module<'module>, descriptor_version: u32, is_shared: bool) -> Self {
         let stems = module.globals.keys().filter_map(|name| name.split_inclusive(|&byte| byte == b'.').next());
         let taken: HashSet<&[u8]> = stems.filter(|stem| is_ours(stem)).collect();
         let mut prefixes = std::iter::once(PREFIX.to_owned()).chain((2..).map(|round| format!("linklens{round}.")));
-        let prefix = prefixes.find(|prefix| !taken.contains(prefix.as_bytes())).unwrap_or_default();
-        Self { module, prefix, descriptor_version, included: HashSet::default(), definitions: Vec::new() }
+        let mut prefix = prefixes.find(|prefix| !taken.contains(prefix.as_bytes())).unwrap_or_default();
+        if is_shared {
+            prefix += &format!("{:08x}.", fingerprint(module, descriptor_version));
+        }
+        Self { module, prefix, is_shared, descriptor_version, included: HashSet::default(), definitions: Vec::new() }
     }
 
     /// Adds a kernel with all that it calls, or nothing if the module has its own use for one of those names.
@@ -113,6 +120,17 @@ impl<'module> Kernels<'module> {
                 let version = self.descriptor_version;
                 format!("define internal i32 @{name}() alwaysinline nounwind {{\n  ret i32 {version}\n}}")
             }
+            ["shared", kernel] => {
+                let inlined = LIBRARY.get(&format!("{PREFIX}{kernel}"))?;
+                let (_, [result, parameters]) = HEADER.captures(inlined)?.extract();
+                let call = format!("call {result} @{PREFIX}{kernel}({parameters})");
+                let body = if result == "void" {
+                    call + "\n  ret void"
+                } else {
+                    format!("%result = {call}\n  ret {result} %result")
+                };
+                format!("define internal {result} @{name}({parameters}) noinline nounwind {{\n  {body}\n}}")
+            }
             // As a function of ours, it keeps the call from being rewritten again after optimisation.
             ["runtime", routine] => {
                 let parameters = "ptr %a, ptr %b, ptr %file, i32 %line";
@@ -128,7 +146,9 @@ impl<'module> Kernels<'module> {
     /// The text to append to the module.
     pub fn text(&self, has_typed_pointers: bool) -> String {
         let respell = |code: &str| if has_typed_pointers { with_typed_pointers(code) } else { code.to_owned() };
-        let mut text = respell(&self.definitions.join("\n\n")).replace(PREFIX, &self.prefix) + "\n\n";
+        let definitions =
+            self.definitions.iter().map(|code| if self.is_shared { in_comdat(code) } else { code.clone() });
+        let mut text = respell(&definitions.collect::<Vec<_>>().join("\n\n")).replace(PREFIX, &self.prefix) + "\n\n";
         for (name, result, parameters) in EXTERNALS.into_iter().filter(|(name, ..)| self.included.contains(*name)) {
             let [name, result, parameters] = [name, result, parameters].map(respell);
             let wanted = format!("{result} ({parameters})");
@@ -153,6 +173,29 @@ impl<'module> Kernels<'module> {
             text += &format!("declare {result} @{declared_name}({parameters})\n");
         }
         text
+    }
+}
+
+/// Differs between objects that must not share code: one for a newer processor, say, or from another linklens.
+fn fingerprint(module: &Module, descriptor_version: u32) -> u32 {
+    let tokens = &module.tokens;
+    let settings = (0..tokens.count()).filter(|&at| tokens.is_among(at, &["\"target-cpu\"", "\"target-features\""]));
+    let settings: BTreeSet<&[u8]> = settings.map(|at| tokens.get(at + 2)).collect();
+    let mut hasher = crc32fast::Hasher::new_with_initial(descriptor_version);
+    SOURCES.iter().map(|source| source.as_bytes()).chain(settings).for_each(|part| hasher.update(part));
+    hasher.finalize()
+}
+
+fn in_comdat(code: &str) -> String {
+    match (code.split_once(" {\n"), GLOBAL.captures(code)) {
+        (Some((header, body)), Some(name)) if header.contains(" noinline") => {
+            format!(
+                "${} = comdat any\n{} comdat {{\n{body}",
+                &name[1],
+                header.replace("internal", "linkonce_odr hidden")
+            )
+        }
+        _ => code.into(),
     }
 }
 

@@ -145,7 +145,57 @@ none:
   ret i64 0
 }
 
-; `seek` for an empty or a large set.
+; Whether a byte is in a set of sixteen or more.
+define internal i1 @linklens.is_member(i8 %byte, ptr %set, i64 %k) alwaysinline nounwind {
+entry:
+  %wanted = call <16 x i8> @linklens.spread(i8 %byte)
+  %last = sub i64 %k, 16
+  %last.hits = call i32 @linklens.same_at(ptr %set, i64 %last, <16 x i8> %wanted)
+  br label %block
+block:
+  %at = phi i64 [ 0, %entry ], [ %next, %block ]
+  %before = phi i32 [ %last.hits, %entry ], [ %found, %block ]
+  %hits = call i32 @linklens.same_at(ptr %set, i64 %at, <16 x i8> %wanted)
+  %found = or i32 %before, %hits
+  %next = add i64 %at, 16
+  %has.more = icmp ult i64 %next, %last
+  br i1 %has.more, label %block, label %done
+done:
+  %is.member = icmp ne i32 %found, 0
+  ret i1 %is.member
+}
+
+; `seek` for a large set. The nearest bytes are sought in it one by one, and only a long search pays for a table.
+define internal i64 @linklens.seek_in_large(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back) noinline nounwind {
+entry:
+  %is.long = icmp ugt i64 %n, 24
+  %few = select i1 %is.long, i64 8, i64 %n
+  br label %walk
+walk:
+  %passed = phi i64 [ 0, %entry ], [ %next, %look ]
+  %is.over = icmp eq i64 %passed, %few
+  br i1 %is.over, label %over, label %look
+look:
+  %next = add i64 %passed, 1
+  %mirrored = sub i64 %n, %next
+  %offset = select i1 %back, i64 %mirrored, i64 %passed
+  %place = getelementptr i8, ptr %s, i64 %offset
+  %byte = load i8, ptr %place, align 1
+  %is.member = call i1 @linklens.is_member(i8 %byte, ptr %set, i64 %k)
+  %is.miss = icmp eq i1 %is.member, %outside
+  br i1 %is.miss, label %walk, label %hit
+hit:
+  %position = add i64 %offset, 1
+  ret i64 %position
+over:
+  br i1 %is.long, label %table, label %none
+table:
+  %by.table = call i64 @linklens.seek_by_table(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back)
+  ret i64 %by.table
+none:
+  ret i64 0
+}
+
 define internal i64 @linklens.seek_by_table(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back) noinline nounwind {
 entry:
   %table = alloca i8, i64 256, align 16
@@ -188,18 +238,27 @@ none:
   ret i64 0
 }
 
-; SCAN, or with %outside, VERIFY. The set's size weighs on every block, and on a table only once.
+; SCAN, or with %outside, VERIFY. The set's size weighs on every block.
 define internal i64 @linklens.scan(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back) alwaysinline nounwind {
 entry:
   %k.less = sub i64 %k, 1
-  %is.small = icmp ult i64 %k.less, 12
+  %is.small = icmp ult i64 %k.less, 15
   br i1 %is.small, label %small, label %other
 small:
   %by.lanes = call i64 @linklens.seek(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back)
   ret i64 %by.lanes
 other:
-  %by.table = call i64 @linklens.seek_by_table(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back)
-  ret i64 %by.table
+  %fewest = call i64 @linklens.least(i64 %n, i64 %k)
+  %is.empty = icmp eq i64 %fewest, 0
+  br i1 %is.empty, label %empty, label %large
+empty:
+  %first = call i64 @linklens.least(i64 %n, i64 1)
+  %nearest = select i1 %back, i64 %n, i64 %first
+  %position = select i1 %outside, i64 %nearest, i64 0
+  ret i64 %position
+large:
+  %by.bytes = call i64 @linklens.seek_in_large(ptr %s, i64 %n, ptr %set, i64 %k, i1 %outside, i1 %back)
+  ret i64 %by.bytes
 }
 
 define internal i64 @linklens.len_trim(ptr %s, i64 %n) alwaysinline nounwind {
