@@ -1,8 +1,8 @@
 #!/bin/bash
-# What `linklens inline` gains: Classic Flang's saved IR against the mock runtime, and LLVM Flang
-# against its real one. Callers are compiled apart. Rivals share one process and take turns.
+# What `linklens inline` gains: Classic Flang's saved IR against the mock runtime, and the other
+# compilers against their real ones. Callers are compiled apart. Rivals share one process and take turns.
 #
-#     benches/inline.sh [classic | flang-new-19 | flang-22]...      (LINKLENS names a binary to use)
+#     benches/inline.sh [gfortran | flang-new-19 | flang-22 | classic]...      (LINKLENS names a binary to use)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 if [ -z "${LINKLENS:-}" ]; then
@@ -42,20 +42,18 @@ classic() {
         "six fixtures $(code_bytes plain-*.o) -> $(code_bytes inlined-*.o)"
 }
 
-flang() {
-    "$1" -O3 -c "$programs/intrinsics.f90" -o plain.o
-    "$linklens" inline --quiet -- "$1" -O3 -c "$programs/intrinsics.f90" -o inlined.o
-    gfortran -O3 -c "$programs/intrinsics.f90" -o gfortran.o
+statements() {
+    "$1" -O3 -c "$programs/statements.f90" -o plain.o
+    "$linklens" inline --quiet -- "$1" -O3 -c "$programs/statements.f90" -o inlined.o
     rename inlined_ inlined.o
-    rename gfortran_ gfortran.o
-    clang-19 -O2 -c "$programs/flang.c"
-    "$1" flang.o plain.o inlined.o gfortran.o -lgfortran -o flang
-    ./flang
+    clang-19 -O2 -falign-loops=64 -c "$programs/statements.c"
+    "$1" statements.o plain.o inlined.o -o statements
+    ./statements
     echo "bytes of code: $(code_bytes plain.o) -> $(code_bytes inlined.o)"
 }
 
-[ $# -gt 0 ] || set -- classic flang-new-19 flang-22
+[ $# -gt 0 ] || set -- gfortran flang-new-19 flang-22 classic
 for part; do
     echo "== $part"
-    if [ "$part" = classic ]; then classic; else flang "$part"; fi
+    if [ "$part" = classic ]; then classic; else statements "$part"; fi
 done

@@ -26,7 +26,7 @@ static double now(void) {
     }
 
 /* Apart by more than whole pages, so that loads do not wait for unrelated stores. */
-static char area[4][2 * LONGEST + 1088];
+static char area[4][3 * LONGEST + 1088];
 static char *const a = area[0], *const b = area[1], *const c = area[2], *const d = area[3];
 
 /* `used` letters that are no blank, then blanks up to n. */

@@ -21,7 +21,8 @@ fn project() -> Build {
 }
 
 fn needs_trim(build: &Build, object: &str) -> bool {
-    build.step(&format!("nm '{object}'")).stdout.contains("_FortranATrim")
+    let symbols = build.step(&format!("nm '{object}'")).stdout;
+    symbols.contains("_FortranATrim") || symbols.contains("_gfortran_string_trim")
 }
 
 #[test]
@@ -79,14 +80,6 @@ fn a_failed_compile_fails_as_the_compiler_does() {
 }
 
 #[test]
-fn gfortran_compiles_as_usual() {
-    let build = project();
-    let done = build.linklens("inline -- gfortran 'src/my names.f90' main.f90 -o app");
-    assert!(done.succeeded() && done.stderr.contains("cannot help with gfortran"), "{done}");
-    assert_eq!(build.step("./app").stdout, "hi!\n");
-}
-
-#[test]
 fn an_untested_version_compiles_as_usual() {
     let build = project();
     build.write("flang", "#!/bin/bash\nflang-22 \"$@\" 2>&1 | sed 's/version 22/version 31/' >&2\n");
@@ -98,9 +91,9 @@ fn an_untested_version_compiles_as_usual() {
 
 #[test]
 fn serves_cmake_as_launcher_and_as_compiler() {
-    let launcher = format!("FC=flang-new-19 cmake -G Ninja '-DCMAKE_Fortran_COMPILER_LAUNCHER={LINKLENS};inline;--'");
-    let compiler = format!("FC='{LINKLENS} inline -- flang-new-19' cmake");
-    for configure in [launcher, compiler] {
+    let launcher = |fc| format!("FC={fc} cmake -G Ninja '-DCMAKE_Fortran_COMPILER_LAUNCHER={LINKLENS};inline;--'");
+    let compiler = |fc| format!("FC='{LINKLENS} inline -- {fc}' cmake");
+    for configure in ["flang-new-19", "gfortran"].into_iter().flat_map(|fc| [launcher(fc), compiler(fc)]) {
         let lists =
             "cmake_minimum_required(VERSION 3.24)\nproject(p Fortran)\nadd_executable(app main.f90 names.f90)\n";
         let build = Build::new([("names.f90", MODULE), ("main.f90", PROGRAM), ("CMakeLists.txt", lists)]);

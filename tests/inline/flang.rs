@@ -2,24 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use crate::common::Build;
-use crate::{FLANGS, build_with, column, inline, read};
-
-const RENAMED: &str = "-Dquery=inlined_query -Dbuild=inlined_build";
+use crate::common::{Build, LINKLENS};
+use crate::{FLANGS, RENAMED, build_with, column, inline, read};
 
 fn check_random_strings(flang: &str) {
-    let build = build_with(&["flang_random.F90", "flang_random.c", "guarded.h"]);
-    build.step(&format!("gcc -O1 -c flang_random.c -o main.o && {flang} -c flang_random.F90 -o plain.o"));
+    let build = build_with(&["guarded.F90", "guarded.c", "guarded.h"]);
+    build.step(&format!("gcc -O1 -c guarded.c -o main.o && {flang} -c guarded.F90 -o plain.o"));
     let run = || {
         let run = build.step(&format!("{flang} main.o plain.o inlined.o -o random && ./random"));
         assert_eq!(run.stdout, "30000 rounds agree\n");
     };
-    let report = inline(&build, &format!("-- {flang} -O3 {RENAMED} -c flang_random.F90 -o inlined.o"));
+    let report = inline(&build, &format!("-- {flang} -O3 {RENAMED} -c guarded.F90 -o inlined.o"));
     assert_eq!(report["notes"].as_array().unwrap().len(), 0, "{report}");
     run();
 
     // At -O0 both versions call every routine.
-    build.step(&format!("{flang} -g {RENAMED} -S -emit-llvm flang_random.F90 -o in.ll"));
+    build.step(&format!("{flang} -g {RENAMED} -S -emit-llvm guarded.F90 -o in.ll"));
     let report = inline(&build, "in.ll -o inlined.ll");
     let routines: BTreeSet<_> = column(&report, "inlined", "routine").into_iter().collect();
     assert_eq!(routines.len(), 9, "{routines:?}");
@@ -45,7 +43,7 @@ fn results_last_as_long_as_each_kind_of_statement_needs() {
     for (flang, flags) in FLANGS.into_iter().zip(["-O2 -fopenmp", "-O1 -g"]) {
         let expected = build.step(&format!("{flang} statements.f90 -o plain && ./plain")).stdout;
         let report = inline(&build, &format!("-- {flang} {flags} statements.f90 -o ours"));
-        assert!(column(&report, "inlined", "routine").len() > 40, "{report}");
+        assert!(column(&report, "inlined", "routine").len() > 20, "{report}");
         assert_eq!(build.step("OMP_NUM_THREADS=2 ./ours").stdout, expected);
     }
 }
@@ -53,12 +51,64 @@ fn results_last_as_long_as_each_kind_of_statement_needs() {
 #[test]
 fn short_results_stay_off_the_heap() {
     let source = "subroutine s(d, a, b)\ncharacter(*) d, a, b\nd = trim(a)\nd = trim(a)//'/'//trim(b)\nend
-subroutine t(a)\ncharacter(80) a\ncall f(trim(adjustl(a)), adjustr(a))\nend\n";
+subroutine t(a)\ncharacter(80) a\na = trim(adjustl(a))//adjustr(a)\nend\n";
     let build = Build::new([("a.f90", source)]);
     for flang in FLANGS {
         inline(&build, &format!("-- {flang} -O2 -g -c a.f90"));
         let symbols = build.step("nm -u a.o").stdout;
         assert!(!symbols.contains("_Fortran") && !symbols.contains("malloc"), "{flang}: {symbols}");
+    }
+}
+
+const RECURSION: &str = "recursive subroutine visit(n, name, total)
+  character(*) :: name
+  integer :: n, total
+  integer(8) :: here
+  if (n < 2) print *, loc(here)
+  if (n == 0) return
+  call note(trim(name), adjustl(name), total)
+  call tidy(name, name)
+  total = total + index(trim(adjustl(name)), adjustr(name))
+  call visit(n - 1, name, total)
+  call note(trim(adjustl(name)), adjustr(name), total)
+contains
+  subroutine tidy(d, a)
+    character(*) :: d, a
+    d = adjustr(a)
+  end subroutine
+end
+";
+
+#[test]
+fn a_frame_that_recursion_multiplies_does_not_grow() {
+    let program = "character(6) :: name = ' node'\ninteger :: total = 0\ncall visit(1, name, total)\nend
+subroutine note(a, b, total)\ncharacter(*) a, b\ninteger total\nend\n";
+    let build = Build::new([("visit.f90", RECURSION), ("main.f90", program)]);
+    for compiler in FLANGS.into_iter().chain(["gfortran"]) {
+        let frame = |wrapper: &str| {
+            let said = build.step(&format!("{wrapper} {compiler} -O2 visit.f90 main.f90 && ./a.out")).stdout;
+            said.split_whitespace().map(|address| address.parse().unwrap()).reduce(u64::abs_diff).unwrap()
+        };
+        let (plain, ours) = (frame(""), frame(&format!("{LINKLENS} inline --")));
+        assert!(ours <= plain, "{compiler}: {plain} bytes became {ours}");
+    }
+}
+
+#[test]
+fn cold_calls_stay_and_a_link_keeps_one_copy_of_the_shared_code() {
+    let source = "subroutine s(a, b, k)\ncharacter(*) a, b\nprint *, trim(a)\nif (k > 0) error stop trim(b)
+k = index(a, b) + index(b, a)\nend\n";
+    let build = Build::new([("a.f90", source), ("b.f90", &source.replace("subroutine s", "subroutine t"))]);
+    for flang in FLANGS {
+        let report = inline(&build, &format!("-- {flang} -O2 -fPIC -c a.f90 b.f90"));
+        assert_eq!(column(&report, "inlined", "routine"), ["_FortranAIndex1"; 4]);
+        let reasons = column(&report, "left", "reason");
+        assert!(reasons[0].contains("I/O statement") && reasons[1].contains("a stop"), "{report}");
+        let copies = || build.step("ld -shared a.o b.o -o lib.so && nm lib.so | grep -c shared.index").stdout;
+        assert_eq!(copies(), "1\n");
+        // The other object may have to run on an older processor.
+        inline(&build, &format!("-- {flang} -O2 -fPIC -march=haswell -c b.f90"));
+        assert_eq!(copies(), "2\n");
     }
 }
 

@@ -7,6 +7,8 @@ mod classic;
 mod compile;
 mod files;
 mod flang;
+mod gfortran;
+mod random_statements;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,6 +17,9 @@ use common::Build;
 use serde_json::Value;
 
 const FLANGS: [&str; 2] = ["flang-new-19", "flang-22"];
+
+/// For the second compile of `guarded.F90`.
+const RENAMED: &str = "-Dquery=inlined_query -Dbuild=inlined_build";
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inline").join(name)

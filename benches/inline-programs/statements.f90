@@ -1,4 +1,44 @@
-! One statement to a subroutine, all with the same arguments.
+! One statement to a subroutine, all with four arguments.
+subroutine do_nothing(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+end subroutine
+
+subroutine do_join(d, a, b, c)
+  character(*) :: d, a, b, c
+  d = a//b//c
+end subroutine
+
+subroutine do_join_alike(d, a, b, c)
+  integer :: n
+  common /length/ n
+  character(n) :: d, a, b, c
+  d = a//b//c
+end subroutine
+
+subroutine do_join_fixed(d, a, b, c)
+  character :: d*60, a*20, b*20, c*20
+  d = a//b//c
+end subroutine
+
+subroutine do_overlap(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = b//d
+end subroutine
+
+subroutine do_path(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = trim(adjustl(a))//'/'//trim(b)//'.dat'
+end subroutine
+
+subroutine do_len_trim(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  r = len_trim(a)
+end subroutine
+
 subroutine do_trim(d, a, b, r)
   character(*) :: d, a, b
   integer :: r
@@ -51,6 +91,31 @@ subroutine do_adjustl(d, a, b, r)
   character(*) :: d, a, b
   integer :: r
   d = adjustl(a)
+end subroutine
+
+subroutine do_adjustr(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  d = adjustr(a)
+end subroutine
+
+subroutine do_select(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  select case (a)
+  case ('ab', 'abc'); r = 1
+  case ('abcdefghijkl'); r = 2
+  case ('begin', 'end', 'if', 'then'); r = 3
+  case default; r = 0
+  end select
+end subroutine
+
+subroutine do_deferred(d, a, b, r)
+  character(*) :: d, a, b
+  integer :: r
+  character(:), allocatable, save :: s
+  s = trim(a)//b
+  r = len(s)
 end subroutine
 
 subroutine do_assign(d, a, b, r)

@@ -44,6 +44,9 @@ subroutine build(d, a, b, how, i, j, n)
   case (19); s = repeat('x', index(trim(a), trim(b)) + merge(1, 0, trim(adjustr(a)) < trim(b)))
   case (20); t = a; associate (old => trim(t)); t(i:) = 'new'; t = old; end associate; s = t
   case (21); s = nested(a, i)
+  case (22); d = trim(a)//b; s = d(:j)
+  case (23); t = a; t(i:) = trim(t(min(j, 299) + 1:))//t(:min(j, 300)); s = t
+  case (24); t = b; t(:min(j, 300)) = trim(a)//trim(t); s = t
   end select
   d = s
   n = merge(len(s), -1, allocated(s))

@@ -20,7 +20,7 @@ int main(void) {
     inlined_query_(a, b, &back, our_answers, n, m);
     query_(a, b, &back, their_answers, n, m);
     AGREE(!memcmp(our_answers, their_answers, sizeof our_answers));
-    int how = below(22), i = 1 + below(9), j = any_length(), our_length, their_length;
+    int how = below(25), i = 1 + below(9), j = any_length(), our_length, their_length;
     inlined_build_(ours, a, b, &how, &i, &j, &our_length, sizeof ours, n, m);
     build_(theirs, a, b, &how, &i, &j, &their_length, sizeof theirs, n, m);
     AGREE(our_length == their_length && !memcmp(ours, theirs, sizeof ours));
