@@ -13,6 +13,8 @@ pub struct Request {
     /// `.dynsym` in place of `.symtab`.
     pub dynamic: bool,
     pub section_names: bool,
+    /// Also the symbols of files and sections, which are a third of a C++ object's.
+    pub for_debuggers: bool,
     /// Also the marks by which Arm and RISC-V tell code from data, such as `$d`.
     pub special: bool,
 }
@@ -67,6 +69,8 @@ impl<'data> Entry<'data> {
 
 pub struct Listing<'data> {
     pub is_64: bool,
+    /// Those that were not asked for count too.
+    pub has_symbols: bool,
     pub entries: Vec<Entry<'data>>,
 }
 
@@ -83,7 +87,7 @@ impl<'data> Listing<'data> {
 
     /// LTO code has no addresses yet, and nm gives it narrow columns.
     fn of_lto(entries: Vec<Entry<'data>>) -> Self {
-        Self { is_64: false, entries }
+        Self { is_64: false, has_symbols: !entries.is_empty(), entries }
     }
 }
 
@@ -144,9 +148,16 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(
     let versions = if request.dynamic { sections.versions(endian, data)? } else { None };
     let hides_marks = !request.special && matches!(machine, elf::EM_ARM | elf::EM_AARCH64 | elf::EM_RISCV);
 
+    if let Ok(names) = sections.section(table.string_section()).and_then(|it| it.data(endian, data)) {
+        prefetch(names);
+    }
+    prefetch(object::pod::bytes_of_slice(table.symbols()));
     let mut entries = Vec::with_capacity(table.len());
     for (index, raw) in table.enumerate().skip(1) {
         let (kind, size) = (raw.st_type(), raw.st_size(endian).into());
+        if !request.for_debuggers && matches!(kind, elf::STT_SECTION | elf::STT_FILE) {
+            continue;
+        }
         let mut entry = Entry {
             name: table.symbol_name(endian, raw)?,
             version: b"",
@@ -196,7 +207,13 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(
         }
         entries.push(entry);
     }
-    Ok(Listing { is_64: header.is_class_64(), entries })
+    Ok(Listing { is_64: header.is_class_64(), has_symbols: table.len() > 1, entries })
+}
+
+/// Memory that is read in order comes many times faster than it would name by name.
+fn prefetch(bytes: &[u8]) {
+    const CACHE_LINE: usize = 64;
+    std::hint::black_box(bytes.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));
 }
 
 fn is_mark(name: &[u8], machine: elf::Machine) -> bool {

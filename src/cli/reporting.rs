@@ -56,6 +56,11 @@ pub struct Options {
     output: Option<PathBuf>,
     #[arg(skip)]
     destination: Option<Destination>,
+    /// Also write the report to this file as Markdown, for a CI job's summary
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    #[arg(skip)]
+    summary_destination: Option<Destination>,
     /// Compile the sources of objects again, to check Fortran's calls and code built without -g
     #[arg(long)]
     recompile: bool,
@@ -76,6 +81,8 @@ impl Options {
         let own = self.config.iter().chain(&self.compile_commands).map(|path| path_word(path));
         let words = Vec::from_iter(words.iter().cloned().chain(own));
         self.destination = self.output.as_ref().map(|path| Destination::claim(path, &words)).transpose()?;
+        let words = Vec::from_iter(words.into_iter().chain(self.output.as_deref().map(path_word)));
+        self.summary_destination = self.summary.as_ref().map(|path| Destination::claim(path, &words)).transpose()?;
         Ok(())
     }
 
@@ -112,7 +119,7 @@ impl Options {
 
     /// True where a program is waiting for the report.
     pub fn is_for_a_program(&self) -> bool {
-        self.format != Format::Text || self.output.is_some()
+        self.format != Format::Text || self.output.is_some() || self.summary.is_some()
     }
 
     /// `last_line` ends the text for people.
@@ -123,6 +130,9 @@ impl Options {
             self.format == Format::Text && self.output.as_deref().is_some_and(output::is_standard_error);
         if self.prints_text() && !is_said_anyway {
             say(text());
+        }
+        if let Some(summary) = &self.summary_destination {
+            summary.write(markdown::render(report, last_line).as_bytes())?;
         }
         let whole = match self.format {
             Format::Text if self.output.is_none() => return Ok(()),

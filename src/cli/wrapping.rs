@@ -81,7 +81,7 @@ pub fn start(mut command: Command, errors: Errors) -> impl FnOnce() -> Finished 
         if let Some(terminal) = terminal {
             listen(terminal, errors == Errors::HeldFromLink, &mut finished);
         }
-        match child.and_then(|child| child.wait_with_output()) {
+        match child.and_then(process::collect) {
             Ok(output) => {
                 finished.said.extend(output.stderr);
                 Finished { status: process::exit_code(output.status), has_started: true, ..finished }

@@ -12,6 +12,7 @@ use crate::binary::elf::Sections;
 use crate::binary::symbol::SymbolKind;
 use crate::packages::releases::numbers;
 use crate::search::catalog::tidy;
+use crate::search::origin::conda_prefix;
 use crate::search::origin::is_installed;
 use crate::search::{library_name, list, prefixes};
 use crate::toolchain::driver::{self, Language};
@@ -88,7 +89,7 @@ impl Link<'_> {
     /// The conda environment that the sysroot is part of.
     pub fn conda_prefix(&self) -> Option<PathBuf> {
         let root = self.line.sysroot.as_ref()?.canonicalize().ok()?;
-        root.ancestors().find(|it| it.join("conda-meta").is_dir()).map(Into::into)
+        conda_prefix(&root).map(Into::into)
     }
 
     /// Such as "glibc 2.17 in the sysroot /x".

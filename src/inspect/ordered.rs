@@ -29,6 +29,16 @@ impl<F: FnMut()> Drop for Finally<F> {
     }
 }
 
+/// Each job needs what the last one has freed, and the kernel would take that back and clear it again.
+fn keep_freed_memory() {
+    const MOST: i32 = 16 << 20;
+    // SAFETY: these only tune the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, MOST);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, MOST);
+    }
+}
+
 /// Stops at the first result that cannot be delivered. One job alone, if `jobs` says so, starts no thread.
 pub fn run<Job: Send, Done: Send>(
     jobs: impl Iterator<Item = Job> + Send,
@@ -37,6 +47,7 @@ pub fn run<Job: Send, Done: Send>(
 ) -> io::Result<()> {
     let is_alone = jobs.size_hint().1.is_some_and(|most| most < 2);
     let threads = if is_alone { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
+    keep_freed_memory();
     let jobs = Mutex::new(jobs.fuse().enumerate());
     let (waiting, deliver) = (BTreeMap::new(), Some(deliver));
     let queue = Mutex::new(Queue { due: 0, waiting, deliver, error: None, has_stopped: false });

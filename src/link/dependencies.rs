@@ -11,6 +11,7 @@ use super::table::Strength;
 use super::unit::{Body, Unit, UnitId};
 use crate::binary::Contents;
 use crate::binary::shared_object::SharedObject;
+use crate::toolchain::run_path::with_origin;
 use crate::toolchain::{as_path, as_word};
 
 pub struct LostDependency<'data> {
@@ -89,9 +90,7 @@ fn dirs_for(resolver: &Resolver, needer: &SharedObject, needer_path: &Path) -> V
     let settings = [variable("LD_RUN_PATH").filter(|_| dirs.is_empty()), variable("LD_LIBRARY_PATH")];
     dirs.extend(settings.iter().flatten().flat_map(|path| path.split_str(":")).map(|it| as_path(it).into()));
     dirs.extend(needer.run_paths.iter().map(|it| resolver.line.under_sysroot(as_path(it))));
-    let origin = as_word(&needer_path.with_file_name("."));
-    let expanded = dirs.iter().map(|dir| as_word(dir).replace("$ORIGIN", &origin).replace("${ORIGIN}", &origin));
-    expanded.map(|dir| as_path(&dir).into()).collect()
+    dirs.iter().map(|dir| with_origin(&as_word(dir), needer_path)).collect()
 }
 
 /// The folders in `ld.so.conf`, then the linker's own.

@@ -19,7 +19,6 @@ mod processor;
 mod system;
 #[cfg(test)]
 mod tests;
-mod tokens;
 mod walk;
 
 use std::ffi::OsString;
@@ -33,7 +32,6 @@ use crate::binary::dynamic::Dynamic;
 use crate::binary::elf::Target;
 use files::{File, Files};
 use system::Systems;
-pub use tokens::with_origin;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

@@ -12,12 +12,10 @@ use object::elf;
 
 use super::files::{Failure, File};
 use super::system::System;
-use super::{
-    Attempt, Loader, Missing, Need, Object, ObjectId, Open, Outcome, Process, Reason, Refusal, header, tokens,
-};
+use super::{Attempt, Loader, Missing, Need, Object, ObjectId, Open, Outcome, Process, Reason, Refusal, header};
 use crate::binary::Unreadable;
 use crate::text::distinct;
-use crate::toolchain::{as_path, as_word};
+use crate::toolchain::{as_path, as_word, run_path};
 
 /// Real programs try some thousands of paths. A file that asks for more than this is refused.
 const MAX_ATTEMPTS: usize = 1_000_000;
@@ -337,7 +335,7 @@ impl Walk<'_> {
 
     /// Fills in `$ORIGIN`, `$LIB` and `$PLATFORM`. An entry with a token of unknown value is dropped.
     fn expand(&self, text: &[u8], owner: ObjectId) -> Option<PathBuf> {
-        let path = tokens::expand(text, &["ORIGIN", "LIB", "PLATFORM"], |token| match token {
+        let path = run_path::expand(text, &["ORIGIN", "LIB", "PLATFORM"], |token| match token {
             "ORIGIN" => self.origin(owner),
             "LIB" => Some(self.system.lib.clone()),
             _ => self.system.platform.map(Into::into),

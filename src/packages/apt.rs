@@ -1,6 +1,7 @@
 //! What apt's own lists say on this machine, whose release may be another than the built-in table's.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -8,7 +9,7 @@ use foldhash::HashMap;
 
 use super::{Manager, Package};
 use crate::text::distinct;
-use crate::toolchain::{as_word, process};
+use crate::toolchain::{as_path, as_word, process};
 
 #[derive(Default)]
 pub struct Lists {
@@ -24,15 +25,21 @@ struct Offer {
     provides: Vec<String>,
 }
 
-/// The text of each list of one kind. apt's own tool undoes whatever compression the machine has chosen.
-fn lists(kind: &str) -> impl Iterator<Item = Vec<u8>> {
-    let question =
-        ["apt-get", "indextargets", "--format", "$(FILENAME)", &format!("Identifier: {kind}")].map(Into::into);
-    let files = process::ask(&question).map(|it| it.stdout).unwrap_or_default();
+/// The text of each list whose name has this part. apt's own tool undoes whatever compression the machine has chosen.
+fn lists(part: &str) -> impl Iterator<Item = Vec<u8>> {
+    // `apt-get indextargets` would name them, but takes half a second where apt keeps no cache.
+    let setting = process::ask(&["apt-config", "shell", "FOLDER", "Dir::State::lists/d"].map(Into::into));
+    let setting = setting.ok().and_then(|it| shlex::bytes::split(&it.stdout)?.pop()).unwrap_or_default();
+    let folder = as_path(setting.strip_prefix(b"FOLDER=").unwrap_or_default());
     // The files that are the same for all machines are most of Debian, and hold no library.
-    Vec::from_iter(files.lines().filter(|it| !it.contains_str("_Contents-all")).map(Vec::from)).into_iter().filter_map(
-        |file| Some(process::ask(&["/usr/lib/apt/apt-helper".into(), "cat-file".into(), file.into()]).ok()?.stdout),
-    )
+    let is_wanted = |name: &[u8]| {
+        name.contains_str(part)
+            && !["-all", "-source", "-udeb"].iter().any(|it| name.contains_str(format!("_Contents{it}")))
+    };
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let files = entries.filter(|it| is_wanted(it.file_name().as_encoded_bytes())).map(|it| as_word(&it.path()));
+    let text = |file| process::ask(&["/usr/lib/apt/apt-helper".into(), "cat-file".into(), file]).ok();
+    BTreeSet::from_iter(files).into_iter().filter_map(text).map(|it| it.stdout)
 }
 
 fn files_in(contents: &[u8], files: &mut HashMap<String, Vec<(String, String)>>) {
@@ -85,7 +92,7 @@ impl Lists {
     fn offered(&self) -> &HashMap<String, Offer> {
         self.offered.get_or_init(|| {
             let mut offered = HashMap::default();
-            lists("Packages").for_each(|it| offers_in(&it, &mut offered));
+            lists("_Packages").for_each(|it| offers_in(&it, &mut offered));
             offered
         })
     }
@@ -99,7 +106,7 @@ impl Lists {
     pub fn packages_with(&self, library: &str, runtime: Option<&str>) -> Vec<Package> {
         let files = self.files.get_or_init(|| {
             let mut files = HashMap::default();
-            lists("Contents-deb").for_each(|it| files_in(&it, &mut files));
+            lists("_Contents-").for_each(|it| files_in(&it, &mut files));
             files
         });
         let unknown = |name: &String| Package { name: name.clone(), has_archive: None, subfolder: None };

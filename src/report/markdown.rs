@@ -83,8 +83,9 @@ pub fn render(report: &Report, last_line: &str) -> String {
     if let hidden @ 1.. = report.findings.len().saturating_sub(MOST_FINDINGS) {
         _ = write!(text, "And {hidden} more; `--format json` lists them all.\n\n");
     }
-    let fixes =
-        report.fix.iter().chain(report.links.iter().flatten().filter_map(|it| it.fix.as_ref())).take(MOST_FINDINGS);
+    // A build's `fix` is that of its first link.
+    let of_links = report.links.iter().flatten().filter_map(|it| it.fix.as_ref());
+    let fixes = report.fix.iter().filter(|_| report.links.is_none()).chain(of_links).take(MOST_FINDINGS);
     text.extend(fixes.map(|it| format!("**Fix** (verified to link):\n\n{}", fenced("sh", [it.shell.clone()]))));
     if let Some(remedy) = &report.remedy {
         let setting = |(name, value): (&String, &Option<String>)| {

@@ -14,6 +14,7 @@ use crate::facts::words::in_source;
 use crate::packages::Manager;
 use crate::report::Finding;
 use crate::search::cmake_cache::{Cache, Entry, FILE_NAME};
+use crate::search::origin::conda_prefix;
 use crate::search::prefixes::Place;
 use crate::search::{library_name, list, prefixes};
 use crate::text::{distinct, grouped, listed};
@@ -77,7 +78,7 @@ pub fn check(facts: &Build) -> Vec<Proposal<'static>> {
 /// The one that can have put the library there, or that serves the build's compilers.
 fn manager_of(cache: &Cache, entry: &Entry) -> Option<Manager> {
     let mut compilers = cache.entries.iter().filter(|it| it.name.ends_with("_COMPILER"));
-    match compilers.any(|it| it.value.ancestors().any(|it| it.join("conda-meta").is_dir())) {
+    match compilers.any(|it| conda_prefix(&it.value).is_some()) {
         true => Some(Manager::Conda),
         false => Manager::of_this_system().filter(|_| entry.value.starts_with("/usr/lib")),
     }

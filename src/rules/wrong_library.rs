@@ -11,7 +11,6 @@ use crate::facts::surroundings::FINDERS;
 use crate::facts::undefined::{Undefined, symbols_of, uses};
 use crate::facts::words::in_source;
 use crate::facts::world::World;
-use crate::loader::with_origin;
 use crate::remedy::command_line::{Spelt, folder_of};
 use crate::remedy::edit::Edit;
 use crate::remedy::settings;
@@ -23,6 +22,7 @@ use crate::text::by_count;
 use crate::toolchain::as_path;
 use crate::toolchain::command::Arg;
 use crate::toolchain::linker_options::LinkerOption;
+use crate::toolchain::run_path::with_origin;
 use bstr::ByteSlice;
 
 pub const CAUSE: Cause = Cause {

@@ -24,6 +24,11 @@ const INSTALL_RECORDS: [&str; 13] = [
     "lib/pkgconfig/python3.pc",
 ];
 
+/// The conda environment that holds a path.
+pub fn conda_prefix(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|it| it.join("conda-meta").is_dir())
+}
+
 pub fn is_installed(file: &Path) -> bool {
     is_installed_folder(file.parent().unwrap_or(file))
 }

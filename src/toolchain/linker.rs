@@ -44,8 +44,13 @@ impl Linker {
 
     /// Asks the program itself, since `ld` is often a link to one of the others.
     pub fn identify(path: &Path, emulation: Option<&BString>) -> Self {
-        let version = ask(path, &["--version".into()]);
-        let banner = version.lines().next().unwrap_or_default();
+        // Every linker answers `-v` with its version, unless it refuses the emulation. GNU ld adds its script.
+        let chosen = emulation.into_iter().flat_map(|name| ["-m".into(), name.clone()]);
+        let mut verbose = ask(path, &Vec::from_iter(chosen.chain(["-v".into(), "--verbose".into()])));
+        if verbose.is_empty() {
+            verbose = ask(path, &["--version".into()]);
+        }
+        let banner = verbose.lines().next().unwrap_or_default();
         let flavor = match banner {
             line if line.starts_with(b"mold") => Flavor::Mold,
             line if line.contains_str("LLD") => Flavor::Lld,
@@ -55,8 +60,6 @@ impl Linker {
         let version = banner.fields().find_map(version_in).unwrap_or_default();
         let mut linker = Self { path: path.into(), version, emulation: emulation.cloned(), ..Self::of_flavor(flavor) };
         if flavor == Flavor::Gnu {
-            let chosen = emulation.into_iter().flat_map(|name| ["-m".into(), name.clone()]);
-            let verbose = ask(path, &chosen.chain(["--verbose".into()]).collect::<Vec<_>>());
             let script = verbose.split_str("=".repeat(50).as_str()).nth(1).and_then(|text| Script::parse(text).ok());
             linker.default_script = script.unwrap_or_default();
             let first_supported = verbose.lines().skip_while(|line| !line.contains_str("Supported emulations")).nth(1);

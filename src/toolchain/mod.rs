@@ -16,6 +16,7 @@ pub mod messages;
 pub mod paths;
 pub mod process;
 pub mod response_file;
+pub mod run_path;
 pub mod scratch;
 pub mod shell;
 pub mod terminal;

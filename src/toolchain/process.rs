@@ -1,12 +1,15 @@
 //! Runs other programs, and tidies up after those that work for us if we are interrupted.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use bstr::BString;
+use rustix::fs::OFlags;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::locale::without_own_locale;
@@ -61,9 +64,37 @@ pub fn finish(command: &mut Command) -> io::Result<Output> {
         child
     };
     let group = child.id();
-    let output = child.wait_with_output();
+    let output = collect(child);
     leftovers().process_groups.retain(|&running| running != group);
     output
+}
+
+/// As `wait_with_output`, but it is not woken for each write. GCC and GNU ld write a word, or a letter, at a time.
+pub fn collect(mut child: Child) -> io::Result<Output> {
+    const NAP_MILLISECONDS: i32 = 4;
+    /// Half of what a pipe holds. A tool that says more in one nap must not have to wait.
+    const BURST: usize = 1 << 15;
+    let mut pipes =
+        [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)].map(|it| it.map(File::from));
+    pipes.iter().flatten().try_for_each(|pipe| rustix::fs::fcntl_setfl(pipe, OFlags::NONBLOCK))?;
+    let (mut said, mut events) = ([Vec::new(), Vec::new()], 0);
+    while pipes.iter().any(Option::is_some) {
+        let mut asked =
+            pipes.each_ref().map(|it| libc::pollfd { fd: it.as_ref().map_or(-1, File::as_raw_fd), events, revents: 0 });
+        // SAFETY: the array has two entries. With no events asked for, it waits for a pipe's end.
+        unsafe { libc::poll(asked.as_mut_ptr(), 2, NAP_MILLISECONDS) };
+        events = 0;
+        for (pipe, said) in pipes.iter_mut().zip(&mut said) {
+            let before = said.len();
+            match pipe.as_mut().map(|it| it.read_to_end(said)) {
+                Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
+                ended => *pipe = ended.transpose().map(|_| None)?,
+            }
+            events |= if said.len() - before >= BURST { libc::POLLIN } else { 0 };
+        }
+    }
+    let [stdout, stderr] = said;
+    Ok(Output { status: child.wait()?, stdout, stderr })
 }
 
 /// Makes a temporary folder that an interrupt removes as well.

@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+
+mod action;
 mod launcher;
 mod observer;
 mod patch;

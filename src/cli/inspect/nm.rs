@@ -172,12 +172,12 @@ impl Arguments {
             request: Request {
                 dynamic: self.dynamic,
                 section_names: matches!(format, Format::Sysv | Format::Json),
+                for_debuggers: self.debug_syms,
                 special: self.special_syms,
             },
             selection: Selection {
                 order,
                 is_reversed: self.reverse_sort,
-                has_debug_symbols: self.debug_syms,
                 only_external: self.extern_only,
                 only_undefined: self.undefined_only,
                 only_defined: self.defined_only,

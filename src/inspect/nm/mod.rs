@@ -218,7 +218,7 @@ fn list_one(subject: Subject, data: &[u8], options: &Options, namer: &mut column
             return;
         }
     };
-    if !listing.entries.is_empty() {
+    if listing.has_symbols {
         listing.entries.extend(stubs.iter().map(|stub| stub_entry(stub, options)));
     }
     let resized = options.selection.with_section_sizes(&listing, data);
@@ -230,7 +230,7 @@ fn list_one(subject: Subject, data: &[u8], options: &Options, namer: &mut column
         Format::Explain => explain::write(&chosen, options, page),
         _ => columns::write(&chosen, options, namer, page),
     }
-    if listing.entries.is_empty() && !options.is_quiet {
+    if !listing.has_symbols && !options.is_quiet {
         page.warn(format!("nm: {}: no symbols", subject.member.unwrap_or(subject.file).as_bstr()));
     }
 }

@@ -1,7 +1,5 @@
 //! Which symbols nm shows, and in what order. Symbols that compare equal keep the file's order.
 
-use std::cmp::Ordering;
-
 use bstr::ByteSlice;
 use object::{SectionIndex, elf};
 use rayon::prelude::*;
@@ -24,7 +22,6 @@ pub enum Order {
 pub struct Selection {
     pub order: Order,
     pub is_reversed: bool,
-    pub has_debug_symbols: bool,
     pub only_external: bool,
     pub only_undefined: bool,
     pub only_defined: bool,
@@ -39,45 +36,38 @@ impl Selection {
             _ => self.has_weak || entry.binding != Binding::Weak,
         };
         let has_size = || entry.size != 0 && !entry.is_undefined() && entry.section_name != b"*ABS*";
-        is_in_kind
-            && (self.has_debug_symbols || !entry.is_for_debuggers())
-            && !(self.only_defined && entry.is_undefined())
-            && (self.order != Order::Size || has_size())
+        is_in_kind && !(self.only_defined && entry.is_undefined()) && (self.order != Order::Size || has_size())
     }
 
     pub fn apply<'a, 'data>(&self, entries: &'a [Entry<'data>]) -> Vec<&'a Entry<'data>> {
-        let mut kept = Vec::with_capacity(entries.len());
-        kept.extend(entries.iter().filter(|entry| self.keeps(entry)).map(|entry| (self.key(entry), entry)));
-        let compare = |a: &(u128, &Entry), b: &(u128, &Entry)| {
-            let (a, b) = if self.is_reversed { (b, a) } else { (a, b) };
-            let by_place = || if self.order == Order::Size { a.1.value.cmp(&b.1.value) } else { Ordering::Equal };
-            a.0.cmp(&b.0).then_with(|| a.1.name.cmp(b.1.name)).then_with(by_place)
+        let mut kept: Vec<&Entry> = Vec::with_capacity(entries.len());
+        kept.extend(entries.iter().filter(|entry| self.keeps(entry)));
+        // Sorted backwards, equals must still keep the file's order.
+        let flip = |kept: &mut [_]| {
+            if self.is_reversed {
+                kept.reverse()
+            }
         };
-        match self.order {
-            Order::Unsorted => {}
-            _ if kept.len() < MANY => kept.sort_by(compare),
-            _ => kept.par_sort_by(compare),
+        flip(&mut kept);
+        if self.order == Order::Size {
+            kept.sort_by_key(|entry| entry.value);
         }
-        kept.into_iter().map(|(_, entry)| entry).collect()
-    }
-
-    /// What is compared before the names. The start of a name, as one number, settles most pairs.
-    fn key(&self, entry: &Entry) -> u128 {
-        match self.order {
-            Order::Name => u128::from_be_bytes(entry.name.first_chunk().copied().unwrap_or_else(|| {
-                let mut padded = [0; 16];
-                padded[..entry.name.len()].copy_from_slice(entry.name);
-                padded
-            })),
-            Order::Address if !entry.is_undefined() => u128::from(entry.value) + 1,
-            Order::Size => entry.size.into(),
-            Order::Address | Order::Unsorted => 0,
+        if self.order != Order::Unsorted {
+            kept = by_name(&kept);
         }
+        match self.order {
+            Order::Address => kept.sort_by_key(|entry| (!entry.is_undefined()).then_some(entry.value)),
+            Order::Size => kept.sort_by_key(|entry| entry.size),
+            Order::Name | Order::Unsorted => {}
+        }
+        flip(&mut kept);
+        kept
     }
 
     /// A section's own symbol has no size. To sort by size, nm gives it the distance to the next symbol.
     pub fn with_section_sizes<'data>(&self, listing: &Listing<'data>, data: &[u8]) -> Option<Vec<Entry<'data>>> {
-        let sections = (self.order == Order::Size && self.has_debug_symbols).then(|| Sections::parse(data).ok())??;
+        let sections = (self.order == Order::Size && listing.entries.iter().any(Entry::is_for_debuggers))
+            .then(|| Sections::parse(data).ok())??;
         let is_placed = |entry: &&Entry| !entry.is_undefined() && entry.section_name != b"*ABS*";
         let mut entries: Vec<_> = listing.entries.iter().filter(is_placed).copied().collect();
         let is_file = |entry: &Entry| entry.name.ends_with_str(".o") || entry.name.ends_with_str(".a");
@@ -91,4 +81,32 @@ impl Selection {
         }
         Some(entries)
     }
+}
+
+/// Sorts a few bytes of each name at a time, as a number that ends in its place. Numbers are sorted without a branch.
+fn by_name<'a, 'data>(entries: &[&'a Entry<'data>]) -> Vec<&'a Entry<'data>> {
+    const STEP: usize = 12;
+    let entry = |key: u128| entries[key as u32 as usize];
+    let mut keys = Vec::from_iter(0..entries.len() as u128);
+    let mut unsorted = vec![(keys.as_mut_slice(), 0)];
+    while let Some((run, start)) = unsorted.pop() {
+        for key in run.iter_mut() {
+            let rest = entry(*key).name.get(start..).unwrap_or_default();
+            let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
+                let mut padded = [0; 16];
+                padded[..rest.len()].copy_from_slice(rest);
+                padded
+            });
+            *key = u128::from_be_bytes(bytes) >> 32 << 32 | u128::from(*key as u32);
+        }
+        if run.len() < MANY {
+            run.sort_unstable()
+        } else {
+            run.par_sort_unstable()
+        }
+        // A name holds no NUL, so one that ends here equals the rest of its run.
+        let ties = run.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|it| it.len() > 1 && (it[0] >> 32) as u8 != 0);
+        unsorted.extend(ties.map(|it| (it, start + STEP)));
+    }
+    keys.into_iter().map(entry).collect()
 }

@@ -20,9 +20,7 @@ use crate::toolchain::{as_path, as_word, shell};
 
 fn entries(data: &[u8], dynamic: bool) -> Vec<Entry<'_>> {
     let listing = Listing::parse(data, Request { dynamic, ..Request::default() }).and_then(Result::ok);
-    let mut entries = listing.map(|it| it.entries).unwrap_or_default();
-    entries.retain(|it| !it.is_for_debuggers());
-    entries
+    listing.map(|it| it.entries).unwrap_or_default()
 }
 
 fn definition_place(file: String, path: &Path, data: &[u8], symbol: &[u8]) -> Place {

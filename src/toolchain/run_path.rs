@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::toolchain::{as_path, as_word};
+use super::{as_path, as_word};
 
 /// Fills in each of the tokens that is named. `None` if one of those has no value.
-pub(super) fn expand(text: &[u8], tokens: &[&str], value: impl Fn(&str) -> Option<Vec<u8>>) -> Option<PathBuf> {
+pub fn expand(text: &[u8], tokens: &[&str], value: impl Fn(&str) -> Option<Vec<u8>>) -> Option<PathBuf> {
     let mut pieces = text.split_str("$");
     let mut expanded = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
