@@ -1,12 +1,12 @@
 #!/bin/bash
 # What a link costs under linklens, against the same link alone. Each figure is the median of RUNS
 # rounds, and every round runs both, with the first changing by turns. A ratio is taken within each
-# round, since a machine's speed drifts between rounds by more than linklens costs.
+# round, since a machine's speed drifts between rounds by more than linklens costs. LINKLENS may name a binary, such as a package's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages g++ libncurses-dev libzstd-dev llvm-19-dev time zlib1g-dev
-cargo build --release --locked --quiet
-linklens=$(realpath "${CARGO_TARGET_DIR:-target}/release/linklens")
+[ -n "${LINKLENS:-}" ] || cargo build --release --locked --quiet
+linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
 case=$PWD/tests/cases/order-llvm-shuffled.toml
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -11,14 +11,13 @@ build:
   script:
     - cargo install --locked --no-track --root "$PREFIX" --path .
     - packaging/install-manual "$PREFIX"
-    - cargo-bundle-licenses --format yaml --output THIRDPARTY.yml
+    - packaging/licenses >LICENSES
 
 requirements:
   build:
     - ${{ compiler("c") }}
     - ${{ stdlib("c") }}
     - ${{ compiler("rust") }} >=1.95
-    - cargo-bundle-licenses
 
 tests:
   - script:
@@ -31,6 +30,4 @@ tests:
 about:
   summary: Says why a C, C++ or Fortran link failed, and hands over a command proved to work
   license: MIT
-  license_file:
-    - LICENSE
-    - THIRDPARTY.yml
+  license_file: LICENSES
