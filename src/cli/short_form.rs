@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Subcommand};
 
 use super::{Action, Arguments};
@@ -15,7 +16,7 @@ pub fn spelt_out(mut words: Vec<OsString>) -> Vec<OsString> {
         Some("nm") => &["nm"],
         Some("c++filt") => &["filt", "--gnu"],
         Some("ldd") => &["ldd", "--gnu"],
-        _ => words.get(1).map_or(&[], subcommand_for),
+        _ => words.get(1).map_or(&[], |first| subcommand_for(first, words.len() == 2)),
     };
     if !meaning.is_empty() {
         words.splice(..1, ["linklens"].iter().chain(meaning).map(Into::into));
@@ -34,21 +35,34 @@ pub fn spelt_out(mut words: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// A subcommand's name is never a program's. What is neither is left to the parser, which suggests a subcommand.
-fn subcommand_for(first: &OsString) -> &'static [&'static str] {
+fn subcommand_for(first: &OsString, is_alone: bool) -> &'static [&'static str] {
     let program = first.as_encoded_bytes();
     match first.to_str().unwrap_or_default() {
         word if word == "help" || Action::has_subcommand(word) => &[],
-        word if word.starts_with('-') => {
-            if word == "--" || is_option_of("run", word) {
-                &["run"]
-            } else {
-                &[]
-            }
-        }
+        "-h" | "--help" | "-V" | "--version" => &[],
+        word if word.starts_with('-') && is_alone && !is_option_of("run", word) => &[],
+        word if word.starts_with('-') => &["run"],
         _ if !program.contains(&b'/') && !driver::is_installed(program) => &[],
         _ if driver::is_known(program) => &["link", "--"],
         _ => &["run", "--"],
     }
+}
+
+/// A first word that is no subcommand may have been meant for a program.
+pub fn with_tip(mut error: clap::Error, first: Option<&OsString>) -> clap::Error {
+    let word = match error.get(ContextKind::InvalidSubcommand) {
+        Some(ContextValue::String(word)) if first.is_some_and(|it| it == word.as_str()) => word,
+        _ => return error,
+    };
+    let tip = match () {
+        _ if driver::is_installed(format!("./{word}").as_bytes()) => {
+            "to run the program in this folder, put `./` before it"
+        }
+        _ if word.contains('=') => "to set a variable, put it before `linklens`",
+        _ => "no program of that name is on PATH either",
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
 }
 
 fn is_option_of(subcommand: &str, word: &str) -> bool {

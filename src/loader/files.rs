@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use elsa::sync::FrozenMap;
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
 use super::header;
 use crate::binary::dynamic::{Dynamic, Layout};
@@ -108,7 +108,7 @@ impl Files {
             return Err(unreadable(io::Error::other("it is not a regular file")));
         }
         // SAFETY: like the loader, we rely on nobody rewriting a library in place while it is read.
-        let map = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
+        let map = unsafe { MmapOptions::new().len(status.len() as usize).map(&file) }.map_err(unreadable)?;
         if Format::of(&map) != Format::Elf {
             return Err(Failure::NotElf);
         }

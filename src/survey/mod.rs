@@ -32,7 +32,7 @@ pub struct Survey<'bench, 'data> {
 
 impl<'bench, 'data> Survey<'bench, 'data> {
     pub fn of(bench: &'bench Workbench<'data>, command: &Command) -> Result<Self> {
-        ensure!(command.links(), "the command does not link");
+        ensure!(command.links(), "the command does not link; give one link command, or a built file");
         let (line, inputs) = bench.locate(command).map_err(|obstacle| anyhow!("{}: {obstacle}", command.program))?;
         let link = Resolution::new(&line, &inputs, bench.files, Assumptions::default());
         Ok(Self { bench, command: command.clone(), line, inputs, link })

@@ -96,4 +96,15 @@ fn a_command_needs_no_subcommand_before_it() {
     assert!(build.linklens("gcc a.c -o a").stderr.contains("fix (verified to link)"));
     assert_eq!(build.linklens("sh -c 'exit 7'").status, 7);
     assert!(build.linklens("chekc a.o").stderr.contains("similar subcommand"));
+    build.step("cp /bin/true here");
+    for (typed, tip) in [
+        ("no-such-compiler a.o", "on PATH"),
+        ("here", "`./`"),
+        ("CC=gcc make", "before `linklens`"),
+        ("--aply make", "'--apply'"),
+        ("--verison", "'--version'"),
+    ] {
+        let done = build.linklens(typed);
+        assert!(done.status == 2 && done.stderr.contains(tip), "{done}");
+    }
 }

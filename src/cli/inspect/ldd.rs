@@ -1,6 +1,7 @@
 //! `linklens ldd`
 
 use std::ffi::{CStr, OsString};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -82,7 +83,9 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         arguments.library_path.or(variable("LD_LIBRARY_PATH")),
         observer::users_preload().filter(|_| arguments.sysroot.is_none()),
     );
-    let loader = Loader::new(Settings { library_path, preload, sysroot: arguments.sysroot, folder: None });
+    // The process's end unmaps all libraries at once, far sooner than one by one.
+    let loader =
+        ManuallyDrop::new(Loader::new(Settings { library_path, preload, sysroot: arguments.sysroot, folder: None }));
     if let Some(to) = &arguments.copy_to {
         let copied = folder::copy(&arguments.files, &loader, to, Names::Kept)?;
         if view != View::Json {

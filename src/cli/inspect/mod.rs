@@ -57,7 +57,8 @@ pub fn run(action: Action) -> Result<u8> {
 pub fn parse<Arguments: Parser>(mut words: Vec<OsString>) -> Arguments {
     let is_among = |tools: &[&str]| words.get(1).is_some_and(|word| tools.iter().any(|tool| word == tool));
     if !is_among(&["nm", "filt", "ldd"]) {
-        return Arguments::parse_from(words);
+        return Arguments::try_parse_from(&words)
+            .unwrap_or_else(|error| super::short_form::with_tip(error, words.get(1)).exit());
     }
     if !is_among(&["ldd"]) {
         words = with_response_files(words).unwrap_or_else(|error| {

@@ -137,11 +137,8 @@ impl Row<'_> {
     fn number(&self, value: u64, width: usize, out: &mut Vec<u8>) {
         match self.options.radix {
             // By hand, since this is most of the work of a plain listing.
-            16 => {
-                let digits: [u8; 16] =
-                    std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
-                out.extend_from_slice(&digits[(value.leading_zeros() as usize / 4).min(16 - width)..]);
-            }
+            16 if width == 16 => out.extend_from_slice(&hexadecimal(value)),
+            16 => out.extend_from_slice(&hexadecimal(value)[(value.leading_zeros() as usize / 4).min(16 - width)..]),
             10 => _ = write!(out, "{:0width$}", value as i64),
             _ => _ = write!(out, "{value:0width$o}"),
         }
@@ -191,6 +188,15 @@ impl Row<'_> {
         out.extend_from_slice(b"|     |");
         out.extend_from_slice(kind.map_or(b"", |_| entry.section_name));
     }
+}
+
+fn hexadecimal(value: u64) -> [u8; 16] {
+    let mut digits = [b'0'; 16];
+    // Most symbols of an object have a section to themselves, and so the value 0.
+    if value != 0 {
+        digits = std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
+    }
+    digits
 }
 
 fn type_name(kind: elf::SymbolType) -> String {

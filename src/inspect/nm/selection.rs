@@ -86,10 +86,16 @@ impl Selection {
 /// Sorts a few bytes of each name at a time, as a number that ends in its place. Numbers are sorted without a branch.
 fn by_name<'a, 'data>(entries: &[&'a Entry<'data>]) -> Vec<&'a Entry<'data>> {
     const STEP: usize = 12;
+    /// So few are sooner compared whole.
+    const FEW: usize = 4;
     let entry = |key: u128| entries[key as u32 as usize];
     let mut keys = Vec::from_iter(0..entries.len() as u128);
     let mut unsorted = vec![(keys.as_mut_slice(), 0)];
     while let Some((run, start)) = unsorted.pop() {
+        if run.len() <= FEW {
+            run.sort_by_key(|&key| &entry(key).name[start..]);
+            continue;
+        }
         for key in run.iter_mut() {
             let rest = entry(*key).name.get(start..).unwrap_or_default();
             let bytes = rest.first_chunk().copied().unwrap_or_else(|| {
