@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck disable=SC2046
 scripts/install-packages time $(grep -v '^#' scripts/packages.txt)
-cargo build --release --locked --quiet
-linklens=$(realpath "${CARGO_TARGET_DIR:-target}/release/linklens")
+[ -n "${LINKLENS:-}" ] || cargo build --release --locked --quiet
+linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
 case=$PWD/tests/cases/order-llvm-shuffled.toml
 
 work=$(mktemp -d)

@@ -1,7 +1,8 @@
 #!/bin/bash
 # What a link costs under linklens, against the same link alone. Each figure is the median of RUNS
 # rounds, and every round runs both, with the first changing by turns. A ratio is taken within each
-# round, since a machine's speed drifts between rounds by more than linklens costs. LINKLENS may name a binary, such as a package's.
+# round, since a machine's speed drifts between rounds by more than linklens costs.
+# LINKLENS may name a binary, such as a package's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages g++ libncurses-dev libzstd-dev llvm-19-dev time zlib1g-dev

@@ -7,8 +7,8 @@ set -euo pipefail
 re2=$(realpath "${1:?name the folder that holds the sources of RE2}")
 cd "$(dirname "$0")/.."
 scripts/install-packages g++ make time unicode-data
-cargo build --release --locked --quiet
-linklens=$(realpath "${CARGO_TARGET_DIR:-target}/release/linklens")
+[ -n "${LINKLENS:-}" ] || cargo build --release --locked --quiet
+linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
 
 cd "$re2"
 tests=$(printf '%s\n' re2/testing/*_test.cc | sed 's,^,obj/,; s,cc$,o,')
