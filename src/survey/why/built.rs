@@ -27,7 +27,7 @@ fn definition_place(file: String, path: &Path, data: &[u8], symbol: &[u8]) -> Pl
     let all = [true, false].into_iter().flat_map(|dynamic| entries(data, dynamic));
     let entry = all.into_iter().find(|it| it.name == symbol && !it.is_undefined());
     let line = LineIndex::read(path, data).zip(entry).and_then(|(lines, entry)| {
-        lines.line_of(&entry).map(|it| SourceLine { path: it.path.to_path_buf(), line: it.number.into() })
+        lines.line_of(&entry).map(|it| SourceLine { path: it.path.to_path_buf(), line: it.number })
     });
     place(file, line)
 }
