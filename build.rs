@@ -35,10 +35,10 @@ fn main() {
         command.args(["-fvisibility=hidden", "-s", "-Wl,-z,noexecstack,-z,noseparate-code,--hash-style=both"]);
         run(command.args(flags).arg(SOURCE).arg("-o").arg(output));
     }
-    build_plugin(&folder, compiler.path());
+    build_plugin(&folder, &compiler);
 }
 
-fn build_plugin(folder: &Path, compiler: &Path) {
+fn build_plugin(folder: &Path, compiler: &cc::Tool) {
     let target = std::env::var("TARGET").expect("cargo sets the target");
     if target != "x86_64-unknown-linux-gnu" {
         for name in ["kernels.s", "checked_kernels.s", "plugin.so"] {
@@ -48,7 +48,7 @@ fn build_plugin(folder: &Path, compiler: &Path) {
     }
     for (name, flag) in [("kernels.s", "-UCHECKED"), ("checked_kernels.s", "-DCHECKED")] {
         // Each kernel must lie whole in its section, and call nothing but what the source names.
-        let mut command = Command::new(compiler);
+        let mut command = Command::new(compiler.path());
         command.args([
             "-O2",
             "-S",
@@ -59,13 +59,8 @@ fn build_plugin(folder: &Path, compiler: &Path) {
             "-ffunction-sections",
             "-fno-jump-tables",
         ]);
-        command.args([
-            "-fno-reorder-blocks-and-partition",
-            "-fno-builtin",
-            "-fno-plt",
-            "-fno-stack-protector",
-            "-U_FORTIFY_SOURCE",
-        ]);
+        command.arg(if compiler.is_like_clang() { "-fno-verbose-asm" } else { "-fno-reorder-blocks-and-partition" });
+        command.args(["-fno-builtin", "-fno-plt", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]);
         run(command.args([flag, &format!("{KERNELS}/kernels.c"), "-o"]).arg(folder.join(name)));
     }
     let mut command = Command::new(std::env::var_os("RUSTC").expect("cargo sets RUSTC"));

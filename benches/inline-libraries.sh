@@ -4,8 +4,7 @@
 #
 #     benches/inline-libraries.sh FOLDER [gfortran | flang-new-19]...      (LINKLENS names a binary to use)
 #
-# FOLDER holds toml-f, and M_CLI2 and fortran-regex as `apt-get source fortran-cli2 fortran-regex` unpacks them.
-# TOML Fortran's tests need test-drive for the same compiler, and run if pkg-config finds it.
+# FOLDER holds the sources of Debian's fortran-cli2, fortran-regex and fortran-shlex, each in a folder of that name.
 set -euo pipefail
 sources=$(realpath "$1")
 shift
@@ -34,7 +33,6 @@ race() {
 
 show() { awk -v title="$1" -v a="$2" -v b="$3" 'BEGIN { printf "  %-16s %9s %9s %6.2f\n", title, a, b, b / a }'; }
 code_bytes() { size -A "$1" | awk '$1 == ".text" { print $2 }'; }
-repeat() { for _ in $(seq "$1"); do "${@:2}"; done; }
 
 # The sources below a folder, each after those whose modules it uses.
 in_order() {
@@ -50,40 +48,28 @@ compile() {
 
 program() { "${fc[@]}" "${@:2}" ./lib.a -o "$1"; }
 
-toml_tests() {
-    program toml2json "$root"/test/compliance/{json_ser,toml2json}.f90
-    for k in $(seq 300); do
-        printf '[table%d]\nname = "entry %d of a long list"\n' "$k" "$k"
-        printf 'numbers = [1, 2.5, true]\nsince = 1979-05-27T07:32:00Z\n'
-    done >input.toml
-    # Under Flang, its use of the stack grows with the square of the input.
-    head -200 input.toml >short.toml
-    ./toml2json short.toml >output
-    cat >load.f90 <<'END'
-use tomlf
-type(toml_table), allocatable :: table
-do k = 1, 100
-  call toml_load(table, 'input.toml')
-  if (.not. allocated(table)) error stop
-end do
-end
-END
-    program load load.f90
-    if [ "$compiler" = gfortran ] && pkg-config test-drive; then
-        program tests "$root"/test/unit/{build,lexer,parser,ser,sort,utils,main}.f90 \
-            $(pkg-config --cflags --libs test-drive)
-        ./tests
-    fi
-}
-toml_run() { ./load; }
-
 cli2_tests() {
     for test in "$root"/test/*.f90; do
         program "$(basename "$test" .f90)" "$test"
         "./$(basename "$test" .f90)"
     done >output
+    cat >load.f90 <<'END'
+use M_CLI2
+character(:), allocatable :: title
+integer :: sizes(3)
+do k = 1, 2000
+  call set_args('--title "none" --sizes 1,2,3 -x 1.5 --verbose:v F --output:o "a.dat"', &
+    string='--title "a long run" --sizes 10,20,30 -o results/first.dat')
+  call get_args('title', title)
+  call get_args_fixed_size('sizes', sizes)
+end do
+print *, title, sizes
+end
+END
+    program load load.f90
+    ./load >>output
 }
-cli2_run() { repeat 20 ./test_suite_M_CLI2; }
+cli2_run() { ./load; }
 
 regex_tests() {
     program tests "$root"/test/{test_1,test_2,test_m_regex,tests}.f90
@@ -92,9 +78,25 @@ regex_tests() {
 }
 regex_run() { ./tests; }
 
+shlex_tests() {
+    program tests "$root"/test/shlex_test.f90
+    ./tests >output
+    cat >load.f90 <<'END'
+use shlex_module
+do k = 1, 50000
+  n = size(split('gfortran -O3 -I"my modules" -DNAME=value -c src/main.f90 -o build/main.o'))
+end do
+print *, n
+end
+END
+    program load load.f90
+    ./load >>output
+}
+shlex_run() { ./load; }
+
 [ $# -gt 0 ] || set -- gfortran flang-new-19
 for compiler; do
-    for library in ${LIBRARIES:-toml cli2 regex}; do
+    for library in ${LIBRARIES:-cli2 regex shlex}; do
         root=$(echo "$sources"/*"$library"*/)
         echo "== $compiler, $(basename "$root"): plain, inlined, ratio"
         race compile 3 compile

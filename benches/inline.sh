@@ -43,8 +43,11 @@ classic() {
 }
 
 statements() {
-    "$1" -O3 -c "$programs/statements.f90" -o plain.o
-    "$linklens" inline --quiet -- "$1" -O3 -c "$programs/statements.f90" -o inlined.o
+    # Where a function starts in a cache line can change its time by a third.
+    local flags=(-O3 -mllvm -align-all-functions=6)
+    [[ $1 = *flang* ]] || flags=(-O3 -falign-functions=64)
+    "$1" "${flags[@]}" -c "$programs/statements.f90" -o plain.o
+    "$linklens" inline --quiet -- "$1" "${flags[@]}" -c "$programs/statements.f90" -o inlined.o
     rename inlined_ inlined.o
     clang-19 -O2 -falign-loops=64 -c "$programs/statements.c"
     "$1" statements.o plain.o inlined.o -o statements

@@ -15,20 +15,30 @@ extern int length_;
 
 /* The destination is `room` times as long as the first string. */
 __attribute__((always_inline)) static void row(const char *title, Statement *const *rivals, enum Second second, L room) {
-  static const L lengths[] = {20, 0, 1, 4, 10, 40, 80, 256, LONGEST};
+  static const L shown[] = {20, 4, 80, 256, LONGEST};
+  double least = 1e9;
+  L worst = 0;
   printf("  %-28s", title);
-  for (int i = 0; i < 9; i++) {
-    L n = lengths[i], used = n * 3 / 5, word = used < 4 ? used : 4, m = second == WORD ? word : second == COPY ? n : used;
+  /* After those, every length up to 140, and then ever fewer. */
+  for (L i = 0, next = 0; next <= LONGEST; i++) {
+    L n = i < 5 ? shown[i] : next;
+    if (i >= 5) next += next < 140 ? 1 : next / 8;
+    L used = n * 3 / 5, word = used < 4 ? used : 4, m = second == WORD ? word : second == COPY ? n : used;
     length_ = n;
     fill(a, used, n);
     if (n > 20) a[used - 1] = 'z';
     memcpy(b, second == WORD ? a + used - word : a, m);
-    double ns[2];
-    RACE(ns, 2, i ? 200 : 1500, n > 256 ? 50 : 2000, rivals[rival](d, a, b, c, room * n, n, m, n));
+    double ns[2] = {1e9, 1e9}, once[2];
+    /* The least of many ratios would be mere noise, unless a new low were tried again. */
+    for (int round = 0; round == 0 || (round < 40 && (i < 5 || ns[0] / ns[1] < least)); round++) {
+      RACE(once, 2, 30, n > 256 ? 200 : 1500, rivals[rival](d, a, b, c, room * n, n, m, n));
+      for (int k = 0; k < 2; k++) ns[k] = once[k] < ns[k] ? once[k] : ns[k];
+    }
     if (i == 0) printf("%6.1f %7.1f   ", ns[0], ns[1]);
-    printf("%6.1f", ns[0] / ns[1]);
+    if (i < 5) printf("%6.1f", ns[0] / ns[1]);
+    if (ns[0] / ns[1] < least) least = ns[0] / ns[1], worst = n;
   }
-  puts("");
+  printf("%7.2f at %ld\n", least, worst);
 }
 
 typedef void Loop(char *, int *, char *, int *, L, L);
@@ -54,7 +64,7 @@ static void table(void) {
 }
 
 int main(void) {
-  puts("  ns at length 20:             plain inlined  gain: 20     0     1     4    10    40    80   256  4096");
+  puts("  ns at length 20:             plain inlined  gain: 20     4    80   256  4096  least");
   ROW(nothing, "an empty call", WORD, 1);
   ROW(join, "d = a//b//c", COPY, 3);
   ROW(join_alike, "d = a//b//c, one length", COPY, 1);

@@ -71,8 +71,8 @@ fn a_failed_compile_fails_as_the_compiler_does() {
         "-fcolor-diagnostics -MD -c good.f90",
     ] {
         let (plain, ours) = (Build::new(files), Build::new(files));
-        let expected = plain.shell(&format!("flang-new-19 {arguments}"));
-        let done = ours.linklens(&format!("inline -q -- flang-new-19 {arguments}"));
+        let expected = plain.shell(&format!("flang-new-19 -O1 {arguments}"));
+        let done = ours.linklens(&format!("inline -q -- flang-new-19 -O1 {arguments}"));
         assert_eq!((done.status, &done.stderr), (expected.status, &expected.stderr));
         assert_eq!(listing(&ours.folder()), listing(&plain.folder()), "{arguments}");
     }
@@ -87,6 +87,16 @@ fn an_untested_version_compiles_as_usual() {
     let done = build.linklens("inline -- ./flang -O2 -c 'src/my names.f90' -o a.o");
     assert!(done.succeeded() && done.stderr.contains("this is LLVM Flang 31"), "{done}");
     assert!(needs_trim(&build, "a.o"));
+}
+
+#[test]
+fn flang_without_optimisation_compiles_as_usual() {
+    let build = project();
+    for flags in ["-g", "-O2 -O0"] {
+        let done = build.linklens(&format!("inline -q -- flang-new-19 {flags} -c 'src/my names.f90' -o a.o"));
+        assert!(done.succeeded() && done.stderr.contains("without -O1 or more"), "{done}");
+        assert!(needs_trim(&build, "a.o"));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::common::{Build, LINKLENS};
-use crate::{FLANGS, RENAMED, build_with, column, inline, read};
+use crate::{FLANGS, RENAMED, build_with, column, inline, random_statements, read};
 
 fn check_random_strings(flang: &str) {
     let build = build_with(&["guarded.F90", "guarded.c", "guarded.h"]);
@@ -35,6 +35,18 @@ fn version_19_agrees_with_its_runtime() {
 #[test]
 fn version_22_agrees_with_its_runtime() {
     check_random_strings(FLANGS[1]);
+}
+
+#[test]
+fn random_statements_agree_with_the_plain_compile() {
+    let is_long = std::env::var_os("LONG_TESTS").is_some();
+    let (levels, count) = if is_long { (&["-O1 -g", "-O2", "-O3"][..], 60) } else { (&["-O1"][..], 6) };
+    for (seed, flang) in [30, 40].into_iter().zip(FLANGS) {
+        for (seed, level) in (seed..).zip(levels) {
+            let report = random_statements::compare(flang, seed, count, level);
+            assert!(column(&report, "inlined", "routine").len() > count, "{report}");
+        }
+    }
 }
 
 #[test]
@@ -84,9 +96,10 @@ fn a_frame_that_recursion_multiplies_does_not_grow() {
     let program = "character(6) :: name = ' node'\ninteger :: total = 0\ncall visit(1, name, total)\nend
 subroutine note(a, b, total)\ncharacter(*) a, b\ninteger total\nend\n";
     let build = Build::new([("visit.f90", RECURSION), ("main.f90", program)]);
-    for compiler in FLANGS.into_iter().chain(["gfortran"]) {
+    let optimised = FLANGS.into_iter().chain(["gfortran"]).map(|compiler| format!("{compiler} -O2"));
+    for compiler in optimised.chain([FLANGS[0].into()]) {
         let frame = |wrapper: &str| {
-            let said = build.step(&format!("{wrapper} {compiler} -O2 visit.f90 main.f90 && ./a.out")).stdout;
+            let said = build.step(&format!("{wrapper} {compiler} visit.f90 main.f90 && ./a.out")).stdout;
             said.split_whitespace().map(|address| address.parse().unwrap()).reduce(u64::abs_diff).unwrap()
         };
         let (plain, ours) = (frame(""), frame(&format!("{LINKLENS} inline --")));

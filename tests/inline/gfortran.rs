@@ -5,27 +5,13 @@ use std::collections::BTreeSet;
 use crate::common::{Build, LINKLENS, contents, listing};
 use crate::{RENAMED, build_with, column, inline, random_statements};
 
-const RUN: &str = "OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive";
-
-/// `flags` are for both compiles. GCC checks what the plugin makes, where it is asked to.
+/// GCC checks what the plugin makes, where it is asked to.
 fn check_random_statements(gfortran: &str, seed: u64, count: usize, flags: &str) {
-    let build = build_with(&["gfortran_driver.f90"]);
-    let [statements, program] = random_statements::sources(seed, count);
-    build.write("statements.f90", statements);
-    build.write("main.f90", program);
-    let compile = format!("{gfortran} -fopenmp -ffree-line-length-none {flags}");
-    build.step(&format!("{gfortran} -fopenmp -O1 -c gfortran_driver.f90 && {compile} -c statements.f90 -o plain.o"));
-    let report = inline(&build, &format!("-- {compile} -fchecking=2 -c statements.f90 -o ours.o"));
-    assert_eq!(report["notes"].as_array().unwrap().len(), 0, "{}", report["notes"]);
+    let compiler = format!("{gfortran} -fopenmp -ffree-line-length-none");
+    let report = random_statements::compare(&compiler, seed, count, &format!("{flags} -fchecking=2"));
     let routines: BTreeSet<_> = column(&report, "inlined", "routine").into_iter().collect();
     assert!(routines.len() >= 9, "{routines:?}");
     assert!(column(&report, "left", "routine").iter().all(|routine| routine.ends_with("_char4")));
-    build.step(&format!("{gfortran} -c main.f90"));
-    let [expected, got] = ["plain", "ours"].map(|name| {
-        build.step(&format!("{compile} main.o gfortran_driver.o {name}.o -o {name} && {RUN} ./{name}")).stdout
-    });
-    assert_eq!(expected.lines().count(), count);
-    assert_eq!(got, expected, "{gfortran} {flags}, seed {seed}");
 }
 
 /// The long form tries more, each level with and without AddressSanitizer, and the compilers in `MORE_GFORTRANS`.
@@ -165,6 +151,30 @@ end
     }
 }
 
+#[test]
+fn an_operand_is_read_before_stores_that_gcc_has_merged() {
+    let source = "subroutine s(d, a, b)\ncharacter d*32, a*16, b*16\ncall spoil(a//b, a)\ncontains
+subroutine spoil(x, letters)\ncharacter x*32, letters(16)
+letters(1) = '1'; letters(2) = '2'; letters(3) = '3'; letters(4) = '4'
+letters(5) = '5'; letters(6) = '6'; letters(7) = '7'; letters(8) = '8'
+d = x\nend subroutine\nend\n";
+    let program = "character :: d*32, a*16 = 'abcdefghij', b*16 = 'z'\ncall s(d, a, b)\nprint '(a)', trim(d)\nend\n";
+    let build = Build::new([("a.f90", source), ("main.f90", program)]);
+    inline(&build, "-- gfortran -O2 -fno-tree-vectorize a.f90 main.f90");
+    assert_eq!(build.step("./a.out").stdout, "abcdefghij      z\n");
+}
+
+#[test]
+fn wrappers_and_a_temporary_folder_that_cannot_be_used_are_no_obstacle() {
+    let build = Build::new([("a.f90", JOINS)]);
+    for compiler in ["mpif90", "ccache gfortran", "gfortran -fcheck=all -fopenmp"] {
+        let done =
+            build.shell(&format!("TMPDIR=absent CCACHE_DIR=cache {LINKLENS} inline -q -- {compiler} -O2 -c a.f90"));
+        assert!(done.succeeded() && done.stderr.is_empty(), "{done}");
+        assert!(!build.step("nm a.o").stdout.contains("_gfortran_concat_string"));
+    }
+}
+
 /// The standard forbids it, but old programs do it, and gfortran's temporaries make it work.
 #[test]
 fn dummy_arguments_may_overlap() {
@@ -193,11 +203,15 @@ fn says_why_a_compile_cannot_be_helped() {
     let build = Build::new([("a.f90", JOINS)]);
     build.write("new", "#!/bin/bash\ngfortran \"$@\" 2>&1 | sed 's/gcc version 12/gcc version 31/' >&2\n");
     build.write("bare", "#!/bin/sh\nexec env -u LD_PRELOAD gfortran \"$@\"\n");
-    build.step("chmod +x new bare");
+    build.write("cross", "#!/bin/bash\ngfortran \"$@\" 2>&1 | sed 's/^Target: x86_64/Target: aarch64/' >&2\n");
+    build.step("chmod +x new bare cross");
     for (command, reason) in [
         ("gfortran -flto -ffat-lto-objects", "-flto leaves"),
         ("gfortran -m32", "-m32 makes"),
         ("gfortran -fsanitize=undefined,thread", "ThreadSanitizer"),
+        ("gfortran -Werror=stack-usage=9999", "would count the temporaries"),
+        ("gfortran -Wframe-larger-than=9999", "would count the temporaries"),
+        ("./cross", "it compiles for aarch64"),
         ("./new", "only versions"),
         ("./bare", "loads no plugin"),
     ] {

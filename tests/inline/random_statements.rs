@@ -1,6 +1,12 @@
-//! Seeded random Fortran string statements, for `gfortran_driver.f90` to run.
+//! Seeded random Fortran string statements, for `random_driver.f90` to run.
+
+use serde_json::Value;
 
 use crate::common::Random;
+use crate::{build_with, inline};
+
+/// Plain Flang takes megabytes of stack to convert a long string to another kind.
+const RUN: &str = "ulimit -s $(ulimit -Hs) && OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive";
 
 const VARIABLES: [&str; 9] = ["a", "a", "b", "d", "s", "f", "g", "list(2)", "local"];
 const LITERALS: [&str; 8] =
@@ -12,8 +18,27 @@ struct Writer {
     is_leaf: bool,
 }
 
+/// Asserts that the statements do the same with linklens as without, and gives its report.
+pub fn compare(compiler: &str, seed: u64, count: usize, flags: &str) -> Value {
+    let build = build_with(&["random_driver.f90"]);
+    let [statements, program] = sources(seed, count);
+    build.write("statements.f90", statements);
+    build.write("main.f90", program);
+    let compile = format!("{compiler} {flags}");
+    build.step(&format!("{compiler} -O1 -c random_driver.f90 && {compile} -c statements.f90 -o plain.o"));
+    let report = inline(&build, &format!("-- {compile} -c statements.f90 -o ours.o"));
+    assert_eq!(report["notes"].as_array().unwrap().len(), 0, "{}", report["notes"]);
+    build.step(&format!("{compiler} -c main.f90"));
+    let [expected, got] = ["plain", "ours"].map(|name| {
+        build.step(&format!("{compile} main.o random_driver.o {name}.o -o {name} && {RUN} ./{name}")).stdout
+    });
+    assert_eq!(expected.lines().count(), count);
+    assert_eq!(got, expected, "{compile}, seed {seed}");
+    report
+}
+
 /// A module of `count` subroutines, and a program that prints a line for each.
-pub fn sources(seed: u64, count: usize) -> [String; 2] {
+fn sources(seed: u64, count: usize) -> [String; 2] {
     let mut writer = Writer { random: Random(seed), is_leaf: false };
     let subroutines: String = (0..count).map(|number| writer.subroutine(number)).collect();
     let calls: String = (0..count).map(|number| format!("call try({number}, s{number})\n")).collect();
@@ -21,7 +46,14 @@ pub fn sources(seed: u64, count: usize) -> [String; 2] {
 character(*), intent(in) :: x
 character(len(x) + 1) :: y
 y = adjustl(x)//'i'
-end function";
+end function
+subroutine stamp(x, letters, d)
+character(*) :: x, d
+character :: letters(8)
+letters(1) = '1'; letters(2) = '2'; letters(3) = '3'; letters(4) = '4'
+letters(5) = '5'; letters(6) = '6'; letters(7) = '7'; letters(8) = '8'
+d = x
+end subroutine";
     [
         format!("module statements\nuse support\ncontains\n{inside}\n{subroutines}end module\n"),
         format!("use statements\n{calls}end\n"),
@@ -95,7 +127,7 @@ end subroutine
 
     fn statement(&mut self) -> String {
         let value = self.string(3);
-        match self.random.below(if self.is_leaf { 14 } else { 17 }) {
+        match self.random.below(if self.is_leaf { 15 } else { 18 }) {
             0..=3 => match self.variable() {
                 to if to == "s" => format!("s(:) = {value}"),
                 to => format!("{to} = {value}"),
@@ -119,8 +151,10 @@ end subroutine
                 self.variable()
             ),
             13 => format!("if (back) then\nd = {value}\nelse\nd(i:) = {}\nend if", self.string(2)),
-            14 => format!("call note({value})"),
-            15 => format!("call spoil({}//trim(f), f)\ncall spoil(trim(d), d)", self.string(1)),
+            // GCC may inline it, and then an operand changes between the join and its use.
+            14 => format!("call stamp(f//{}, f, d)", self.string(1)),
+            15 => format!("call note({value})"),
+            16 => format!("call spoil({}//trim(f), f)\ncall spoil(trim(d), d)", self.string(1)),
             _ => format!(
                 "!$omp parallel do\ndo k = 1, 3\nlist(k) = trim(a(k:))//{}//adjustl(list(k))\nend do",
                 self.one_of(&LITERALS)

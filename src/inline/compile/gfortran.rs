@@ -19,14 +19,18 @@ const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
 /// The versions of GCC whose structures the plugin knows.
 const TESTED: std::ops::RangeInclusive<u32> = 11..=16;
 
+const JUDGES_FRAMES: &str = "would count the temporaries that move to the stack";
+
 /// Flags that rule the kernels out, each with those that undo it.
-const OBSTACLES: [(&[&str], &[&str], &str); 6] = [
+const OBSTACLES: [(&[&str], &[&str], &str); 8] = [
     (&["-flto", "-flto="], &["-fno-lto"], "leaves the making of code to the link"),
     (&["-m32", "-mx32", "-m16"], &["-m64"], "makes no 64-bit code"),
     (&["-mabi=ms"], &["-mabi="], "changes how functions are called"),
     (&["-mcmodel=large"], &["-mcmodel="], "changes how functions are called"),
     (&["-masm=intel"], &["-masm="], "changes the assembler's syntax"),
     (&["-mno-sse", "-mno-sse2", "-mgeneral-regs-only"], &["-msse2"], "forbids vector registers"),
+    (&["-Wstack-usage=", "-Werror=stack-usage="], &["-Wno-stack-usage"], JUDGES_FRAMES),
+    (&["-Wframe-larger-than=", "-Werror=frame-larger-than="], &["-Wno-frame-larger-than"], JUDGES_FRAMES),
 ];
 
 pub fn run(compile: &mut Compile, command: &Command, plan: &Plan) -> u8 {
@@ -74,8 +78,10 @@ fn obstacle(plan: &Plan, job: &[BString]) -> Option<String> {
     let after = |start: &str| plan.remarks.lines().find_map(|line| line.strip_prefix(start.as_bytes()));
     let target = after("Target: ").unwrap_or_default().as_bstr();
     let version = after("gcc version ").and_then(|rest| rest.split_str(".").next()?.to_str().ok()?.parse().ok());
-    if PLUGIN.is_empty() || !target.starts_with(b"x86_64-") || !target.contains_str("linux") || target.ends_with(b"x32")
-    {
+    if PLUGIN.is_empty() {
+        return Some("only a linklens that was built for x86-64 with glibc has the plugin".into());
+    }
+    if !target.starts_with(b"x86_64-") || !target.contains_str("linux") || target.ends_with(b"x32") {
         return Some(format!("the inline code is for x86-64 Linux, and it compiles for {target}"));
     }
     if !version.is_some_and(|version| TESTED.contains(&version)) {

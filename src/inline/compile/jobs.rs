@@ -104,6 +104,12 @@ impl<'a> Halves<'a> {
         })
     }
 
+    /// Its registers would be spilt, too, and grow the frames of procedures that recurse.
+    fn unoptimised(&self) -> Option<String> {
+        let level = self.head.iter().rfind(|word| word.starts_with(b"-O"));
+        level.is_none_or(|level| level == "-O0").then(|| "without -O1 or more, the inline code would be slower".into())
+    }
+
     fn run(&self, compile: &mut Compile, environment: &[BString], remarks: &[u8], scratch: &Path) -> u8 {
         let ir = scratch.join("rewritten.ll");
         let is_for_first = |word: &&BString| !FOR_SECOND_HALF.iter().any(|flag| word.starts_with_str(flag));
@@ -115,7 +121,7 @@ impl<'a> Halves<'a> {
         let second = ["-o".into(), self.output.clone(), "-x".into(), "ir".into(), as_word(&ir)];
 
         let banner = remarks.lines().find(|line| line.contains_str(" version ")).unwrap_or_default();
-        if let Some(reason) = super::flang::untested(banner) {
+        if let Some(reason) = super::flang::untested(banner).or_else(|| self.unoptimised()) {
             compile.note_failure(&format!("{}: {reason}", self.source));
             return compile.execute(&[environment, self.job].concat());
         }

@@ -42,10 +42,6 @@ impl<'a> Compile<'a> {
                 && !command.args.iter().any(Arg::makes_no_code)
         };
         let Some(command) = Command::parse(self.words).ok().filter(makes_code) else { return self.as_typed() };
-        let scratch = match process::temporary_folder() {
-            Ok(scratch) => scratch,
-            Err(error) => return self.give_up(&format!("cannot make a temporary folder: {error}")),
-        };
         let asking = [self.words, &["-###".into()]].concat();
         let Ok(answer) = process::ask(&asking) else { return self.as_typed() };
         let (said, program) = (&answer.stderr, command.program.as_bstr());
@@ -56,7 +52,7 @@ impl<'a> Compile<'a> {
             self.as_typed()
         } else if said.contains_str("\"-fc1\"") {
             match plan {
-                Some(plan) => jobs::run(self, &command, &plan, scratch.path()),
+                Some(plan) => self.with_scratch(|compile, scratch| jobs::run(compile, &command, &plan, scratch)),
                 None => self.give_up(&format!("cannot follow what {program} -### says")),
             }
         } else if said.contains_str("gcc version ") {
@@ -66,9 +62,16 @@ impl<'a> Compile<'a> {
             }
         } else if said.contains_str("flang2") || program.rsplit_str("/").take(1).any(|name| name.contains_str("flang"))
         {
-            classic::run(self, &command, scratch.path())
+            self.with_scratch(|compile, scratch| classic::run(compile, &command, scratch))
         } else {
             self.give_up(&format!("cannot help with {program}: it is not gfortran, LLVM Flang or Classic Flang"))
+        }
+    }
+
+    fn with_scratch(&mut self, work: impl FnOnce(&mut Self, &Path) -> u8) -> u8 {
+        match process::temporary_folder() {
+            Ok(scratch) => work(self, scratch.path()),
+            Err(error) => self.give_up(&format!("cannot make a temporary folder: {error}")),
         }
     }
 

@@ -158,6 +158,25 @@ define internal i64 @linklens.find_byte(ptr %s, i64 %n, ptr %word) noinline noun
   ret i64 %position
 }
 
+; One byte in a text of one to three, which is not worth gathering into a vector.
+define internal i64 @linklens.find_in_three(ptr %s, i64 %n, ptr %word) alwaysinline nounwind {
+  %at1 = lshr i64 %n, 1
+  %at2 = sub i64 %n, 1
+  %s1 = getelementptr i8, ptr %s, i64 %at1
+  %s2 = getelementptr i8, ptr %s, i64 %at2
+  %byte = load i8, ptr %word, align 1
+  %v0 = load i8, ptr %s, align 1
+  %v1 = load i8, ptr %s1, align 1
+  %v2 = load i8, ptr %s2, align 1
+  %is0 = icmp eq i8 %v0, %byte
+  %is1 = icmp eq i8 %v1, %byte
+  %is2 = icmp eq i8 %v2, %byte
+  %from2 = select i1 %is2, i64 %n, i64 0
+  %from1 = select i1 %is1, i64 2, i64 %from2
+  %position = select i1 %is0, i64 1, i64 %from1
+  ret i64 %position
+}
+
 define internal i64 @linklens.index(ptr %s, i64 %n, ptr %word, i64 %w, i1 %back) alwaysinline nounwind {
 entry:
   %is.longer = icmp ugt i64 %w, %n
@@ -167,12 +186,19 @@ fits:
   %is.short = icmp ult i64 %tail.at, 8
   br i1 %is.short, label %short, label %other, !prof !{!"branch_weights", i32 8, i32 1}
 short:
-  %is.huge = icmp ugt i64 %n, 64
-  br i1 %is.huge, label %huge, label %here, !prof !{!"branch_weights", i32 1, i32 2}
-huge:
+  %past4 = sub i64 %n, 4
+  %is.extreme = icmp ugt i64 %past4, 60
+  br i1 %is.extreme, label %extreme, label %here, !prof !{!"branch_weights", i32 1, i32 2}
+extreme:
   %is.byte = icmp eq i64 %w, 1
-  %suits.library = select i1 %back, i1 false, i1 %is.byte
-  br i1 %suits.library, label %library, label %here
+  %is.plain = select i1 %back, i1 false, i1 %is.byte
+  br i1 %is.plain, label %byte, label %here
+byte:
+  %is.tiny = icmp ult i64 %n, 4
+  br i1 %is.tiny, label %tiny, label %library
+tiny:
+  %tiny.position = call i64 @linklens.find_in_three(ptr %s, i64 %n, ptr %word)
+  ret i64 %tiny.position
 here:
   %position = call i64 @linklens.find(ptr %s, i64 %n, ptr %word, i64 %w, i1 %back, i1 false)
   ret i64 %position

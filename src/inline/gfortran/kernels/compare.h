@@ -29,7 +29,7 @@ KERNEL int NAME(compare)(const Byte *a, size_t a_n, const Byte *b, size_t b_n) {
   if (LIKELY(n >= 16)) {
     unsigned hits = differing(a, b, 0);
     if (!hits && UNLIKELY(n > 32)) {
-      if (n > 96) return a_n == b_n ? memcmp(a, b, n) : NAME(compare_long)(a, a_n, b, b_n);
+      if (n > 64) return a_n == b_n ? memcmp(a, b, n) : NAME(compare_long)(a, a_n, b, b_n);
       do hits = differing(a, b, at += 16);
       while (!hits && at + 32 < n);
     }

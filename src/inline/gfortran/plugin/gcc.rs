@@ -396,9 +396,11 @@ impl Tree {
         (base != Self::NONE).then_some((base, offset))
     }
 
-    /// Of a reference: whether its type allows it to be part of any object.
-    pub fn may_alias_all(self) -> bool {
-        (gcc().get_alias_set)(self) == 0
+    /// Of a reference: whether the object has the type that it is accessed as. Eight stores of a character that GCC
+    /// has merged into one of an integer have not, nor has a `memcpy` or an EQUIVALENCE.
+    pub fn is_of_its_own_type(self) -> bool {
+        let set = (gcc().get_alias_set)(self);
+        set != 0 && set == (gcc().get_alias_set)(self.of_type())
     }
 
     /// The SSA names and variables in it.

@@ -179,7 +179,7 @@ impl Function {
         }
         // Such as the address and the length of an allocatable string, which no string holds.
         let is_bookkeeping = matches!(to.of_type().kind(), b"pointer_type" | b"integer_type") && to.bytes() == 8;
-        Kept::Other { writes: !is_bookkeeping || to.may_alias_all() }
+        Kept::Other { writes: !is_bookkeeping || !to.is_of_its_own_type() }
     }
 
     fn call(&mut self, statement: Statement, leaves: &BTreeSet<Tree>) -> Vec<Action> {
