@@ -57,7 +57,7 @@ cli2_tests() {
 use M_CLI2
 character(:), allocatable :: title
 integer :: sizes(3)
-do k = 1, 2000
+do k = 1, 20000
   call set_args('--title "none" --sizes 1,2,3 -x 1.5 --verbose:v F --output:o "a.dat"', &
     string='--title "a long run" --sizes 10,20,30 -o results/first.dat')
   call get_args('title', title)
