@@ -65,7 +65,8 @@ for library in ${*:-minpack healpix_f90 fckit_f90 lapack}; do
         ./caller
     done
     PYTHONPATH=out /usr/bin/python3 -B "$callers/use_$library.py"
-    "$lint" "out/$library.py" "$callers/use_$library.py"
+    "$lint" "out/$library.py"
+    "$lint" "out/$library.pyi" "$callers/use_$library.py"
     callable=$(jq '[.bound[] | select(.limit // "" | test("no linked library") | not)] | length' "out/$library.json")
     all=$(jq '.bound + .skipped | length' "out/$library.json")
     echo "$library: $callable of $all procedures; headers and Python clean; known answers from C, C++ and Python"

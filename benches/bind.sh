@@ -1,12 +1,12 @@
 #!/bin/bash
-# What a call through `linklens bind` costs: from C beside bind(c) wrappers written without it, and
-# from Python beside f2py. It fails if a large array is copied.
+# What a call through `linklens bind` costs: from C beside bind(c) wrappers written without it, from
+# Python beside f2py, and from R beside .Fortran. It fails if a large array is copied.
 #
 #     benches/bind.sh [gfortran | flang-new-19]...      (LINKLENS names a binary to use)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 if [ -z "${LINKLENS:-}" ]; then
-    scripts/install-packages flang-19 g++ gfortran python3-dev python3-numpy python3-setuptools
+    scripts/install-packages flang-19 g++ gfortran python3-dev python3-numpy python3-setuptools r-base-dev
     cargo build --release --locked --quiet
 fi
 linklens=$(realpath "${LINKLENS:-${CARGO_TARGET_DIR:-target}/release/linklens}")
@@ -31,3 +31,8 @@ for compiler; do
     ./large
     PYTHONPATH=$compiler:. /usr/bin/python3 -B "$programs/calls.py"
 done
+
+"$linklens" bind --name bench -o r --r-package "$programs/plain.f90" -- gfortran >/dev/null
+R CMD INSTALL -l r r/r/bench >r.log 2>&1 || { cat r.log; exit 1; }
+gfortran -O2 -fPIC -shared "$programs/plain.f90" -o plain.so
+R_LIBS=r Rscript "$programs/calls.R" "$work/plain.so"

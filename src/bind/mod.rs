@@ -1,8 +1,8 @@
-//! Binds a Fortran library to C, C++ and Python.
+//! Binds a Fortran library to C, C++, Python and R.
 //!
 //! `input` has the compiler describe the library, `plan` decides how each entity crosses to C, and
-//! `shim`, `c`, `cpp` and `python` write that plan out. Nothing reaches the user's folder until
-//! all of it is ready.
+//! `shim`, `c` and `cpp` write that plan out. `python` and `r` do so through `runtime`, the model of
+//! a call that they share. Nothing reaches the user's folder until all of it is ready.
 
 mod c;
 mod compiler;
@@ -10,19 +10,24 @@ mod cpp;
 mod deliver;
 mod files;
 mod flags;
+mod fpm;
+mod guard;
 mod input;
 mod layout;
 mod link;
 mod names;
 mod plan;
 mod python;
+mod r;
 mod recipe;
 mod report;
+mod runtime;
 mod shim;
 mod spell;
 mod trial;
 mod workshop;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -31,6 +36,7 @@ use bstr::BString;
 pub use compiler::Refusal;
 #[cfg(any(test, fuzzing))]
 pub use input::scan_source;
+use python::extension;
 use workshop::Workshop;
 
 use crate::progress::step;
@@ -44,6 +50,10 @@ pub struct Request<'a> {
     /// The compiler and its flags, or flags alone.
     pub command: Vec<BString>,
     pub builds: bool,
+    pub makes_wheel: bool,
+    pub makes_r_package: bool,
+    /// That of the wheel and the R package.
+    pub version: Option<&'a str>,
     pub only: &'a [String],
     pub skip: &'a [String],
 }
@@ -54,12 +64,27 @@ pub struct Outcome {
     pub warnings: Vec<String>,
 }
 
+/// Both pip and R must take it.
+fn check_version(version: &str) -> Result<()> {
+    let is_plain = |part: &str| part.parse::<u32>().is_ok_and(|number| number.to_string() == part);
+    ensure!(
+        version.contains('.') && version.split('.').all(is_plain),
+        "--package-version `{version}` must be numbers with dots between them, as in 1.2.0"
+    );
+    Ok(())
+}
+
 pub fn run(request: &Request) -> Result<Outcome> {
     names::check_library_name(request.name)?;
     ensure!(request.folder.is_dir() || !request.folder.exists(), "{} is not a folder", request.folder.display());
     let given = files::sort(request)?;
     let scratch = process::temporary_folder().context("cannot make a temporary folder")?;
     let workshop = Workshop::set_up(request, &given, scratch.path())?;
+    let version = request.version.or(given.version.as_deref()).unwrap_or("0.1.0");
+    check_version(version)?;
+    if request.makes_r_package {
+        r::check(request.name, !given.module_files.is_empty(), &workshop)?;
+    }
     let mut warnings = Vec::new();
 
     let library =
@@ -80,19 +105,45 @@ pub fn run(request: &Request) -> Result<Outcome> {
     }
 
     let name = request.name;
+    let python = python::write(&plan);
     let mut files = vec![
         (format!("{name}.h"), c::write(&plan).into_bytes()),
         (format!("{name}.hpp"), cpp::write(&plan).into_bytes()),
-        (format!("{name}.py"), python::write(&plan).into_bytes()),
+        (format!("{name}.py"), python.module.clone().into_bytes()),
+        (format!("{name}.pyi"), python.stubs.clone().into_bytes()),
         (format!("{name}.json"), report::json(&plan).into_bytes()),
     ];
     let shim = shim::write(&plan);
     let has_shim = shim.is_some();
     files.extend(shim.map(|shim| (shim::file_name(name), shim.text.into_bytes())));
-    files.extend(shared_library.map(|bytes| (format!("lib{name}.so"), bytes)));
-    let recipe = recipe::write(request, &plan, &library, &workshop, has_shim);
-    files.extend(recipe.sources);
+    files.push((format!("{name}_stop.c"), guard::handler(&plan).into_bytes()));
+    let mut extension = None;
+    if let Some(bytes) = shared_library {
+        fs::write(scratch.path().join(format!("lib{name}.so")), &bytes)?;
+        files.push((format!("lib{name}.so"), bytes));
+        extension = step("compiling for Python", || extension::build(name, &python.extension, scratch.path()))?;
+        ensure!(extension.is_some() || !request.makes_wheel, extension::NEEDS);
+        warnings
+            .extend(extension.is_none().then(|| format!("only C and C++ can use the library. {}", extension::NEEDS)));
+    }
+    files.push(match extension {
+        Some(bytes) => (extension::file_name(name), bytes),
+        None => (extension::source_name(name), python.extension.clone().into_bytes()),
+    });
+    let mut recipe = recipe::write(request, &plan, &library, &workshop, has_shim);
+    files.extend(recipe.sources.take());
+    let mut written: Vec<String> = files.iter().map(|(name, _)| name.clone()).collect();
+    if request.makes_wheel {
+        let (file, bytes) = step("packing the wheel", || python::wheel::pack(name, version, &python, scratch.path()))?;
+        written.push(format!("dist/{file}"));
+        recipe.add_install("Python", "pip install", &request.folder.join("dist").join(&file));
+        files.push((format!("dist/{file}"), bytes));
+    }
+    if request.makes_r_package {
+        written.push(r::folder(name));
+        recipe.add_install("R", "R CMD INSTALL", &request.folder.join(r::folder(name)));
+        files.extend(r::write(&plan, &library, &workshop, version, &mut warnings));
+    }
     deliver::write(request, &files, &workshop.flags, &mut warnings)?;
-    let written: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
-    Ok(Outcome { summary: report::summary(&plan, request.folder, &written) + &recipe.text, warnings })
+    Ok(Outcome { summary: report::summary(&plan, request, &written) + &recipe.text, warnings })
 }

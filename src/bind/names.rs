@@ -18,6 +18,7 @@ fn words(lists: &[&str]) -> BTreeSet<&'static str> {
 static C: Words = LazyLock::new(|| words(&["c"]));
 static C_GLOBAL: Words = LazyLock::new(|| words(&["c", "libc"]));
 static PYTHON: Words = LazyLock::new(|| words(&["python"]));
+static R: Words = LazyLock::new(|| words(&["r"]));
 static FORTRAN: Words = LazyLock::new(|| words(&["shim"]));
 pub static PYTHON_BUILTINS: Words = LazyLock::new(|| words(&["python-builtins"]));
 
@@ -46,6 +47,10 @@ impl<'outer> Namer<'outer> {
 
     pub fn python() -> Self {
         Self::new(&PYTHON, usize::MAX)
+    }
+
+    pub fn r() -> Self {
+        Self::new(&R, usize::MAX)
     }
 
     /// Fortran allows 63 characters, so a long name is cut and ends in a number.

@@ -8,6 +8,7 @@ use super::compiler::locate_for_c;
 use super::flags::absolute;
 use super::input::Library;
 use super::plan::Plan;
+use super::python::extension;
 use super::{Request, Workshop, link, shim};
 use crate::names::fortran::Compiler;
 use crate::toolchain::{as_path, as_word, joined, path_word, shell};
@@ -23,6 +24,12 @@ pub struct Recipe {
     pub text: String,
     /// The name and the contents of the response file, if the commands need one.
     pub sources: Option<(String, Vec<u8>)>,
+}
+
+impl Recipe {
+    pub fn add_install(&mut self, language: &str, command: &str, package: &Path) {
+        self.text += &format!("\nTo install it for {language}:\n{}", line(&[&words(command), &[path_word(package)]]));
+    }
 }
 
 fn words(text: &str) -> Vec<BString> {
@@ -96,7 +103,12 @@ fn for_library(request: &Request, plan: &Plan, library: &Library, workshop: &Wor
         recipe.sources = Some((format!("{name}.sources"), quoted.flat_map(Vec::from).collect()));
         sources = vec![joined(&[b"@", &inside(&format!("{name}.sources"))])];
     }
-    let code = [workshop.code_flags(), vec![joined(&[b"-J", &path_word(request.folder)])]].concat();
+    let code = [
+        workshop.code_flags(),
+        Vec::from_iter(library.stack_flag.clone()),
+        vec![joined(&[b"-J", &path_word(request.folder)])],
+    ]
+    .concat();
     let mut shim = Vec::from_iter(has_shim.then(|| inside(&shim::file_name(name))));
     if has_shim && flags.for_generated_code() != flags.compile {
         if !sources.is_empty() {
@@ -115,6 +127,11 @@ fn for_library(request: &Request, plan: &Plan, library: &Library, workshop: &Wor
         false => vec![word],
     }));
     recipe.text += &line(&[&compiler, &flags.compile, &code, &words("-shared"), &sources, &shim, &link]);
+    if let Some(headers) = extension::headers() {
+        let command =
+            extension::command(&headers, inside(&extension::source_name(name)), inside(&extension::file_name(name)));
+        recipe.text += &line(&[&command]);
+    }
     recipe
 }
 
@@ -129,7 +146,7 @@ fn for_program(request: &Request, plan: &Plan, workshop: &Workshop) -> String {
         own.extend([joined(&[b"-L", &folder]), by_name]);
     }
     let mut shared = link::library_flags(&workshop.flags);
-    shared.retain(|word| !word.ends_with(b".a") && !word.ends_with(b".o") && word != "-Wl,--no-as-needed");
+    shared.retain(|word| ![".a", ".o", ".c"].iter().any(|end| word.ends_with_str(end)) && word != "-Wl,--no-as-needed");
     // All that does not need the missing symbols works, since they are looked up late.
     let lenient = Vec::from_iter(plan.lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
     let linked = [link::run_path(&absolute(&folder)), shared, runtime, lenient].concat();

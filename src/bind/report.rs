@@ -1,11 +1,12 @@
 //! `LIB.json`, and the summary for the terminal.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::plan::{Plan, Routine, is_by_choice};
-use super::{c, python};
+use super::runtime::Host;
+use super::{Request, c};
 use crate::text::{by_count, listed};
 
 /// How many of the procedures that are not bound are named on the terminal.
@@ -59,7 +60,7 @@ fn bound<'a>(plan: &Plan, routine: &'a Routine) -> Result<Bound<'a>, Skipped<'a>
         (Some(reason), Some(_)) => Some(format!("only in C: {reason}")),
         (None, _) => {
             let mut limits = routine.signature.omissions.clone();
-            limits.extend(python::why_not(plan, routine).map(|reason| format!("not in Python: {reason}")));
+            limits.extend(Host::Python.why_not(plan, routine).map(|reason| format!("not in Python: {reason}")));
             limits.extend(plan.undefined.contains(&routine.c_name).then(|| "no linked library defines it".into()));
             (!limits.is_empty()).then(|| limits.join("; "))
         }
@@ -122,7 +123,7 @@ pub fn json(plan: &Plan) -> String {
     serde_json::to_string_pretty(&report(plan)).expect("a report holds only strings and numbers") + "\n"
 }
 
-pub fn summary(plan: &Plan, folder: &Path, files: &[&str]) -> String {
+pub fn summary(plan: &Plan, request: &Request, files: &[String]) -> String {
     let report = report(plan);
     let (bound, all) = (report.bound.len(), report.bound.len() + report.skipped.len());
     let counted = |count: usize, one, many| (count > 0).then(|| format!("{count} {}", by_count(count, one, many)));
@@ -138,5 +139,18 @@ pub fn summary(plan: &Plan, folder: &Path, files: &[&str]) -> String {
     if unasked.len() > MOST_SHOWN {
         text += &format!("  and {} more, in {}.json\n", unasked.len() - MOST_SHOWN, plan.name);
     }
-    text + &format!("Wrote {} in {}.\n", listed(files, usize::MAX), folder.display())
+    for (host, title) in
+        [(Host::Python, "Python"), (Host::R, "R")].into_iter().take(1 + usize::from(request.makes_r_package))
+    {
+        let mut lost: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (_, routine) in plan.live_routines().filter(|(_, it)| it.is_procedure() && !it.is_array_form) {
+            host.why_not(plan, routine)
+                .into_iter()
+                .for_each(|reason| lost.entry(reason).or_default().push(&routine.fortran));
+        }
+        text.extend(
+            lost.iter().map(|(reason, names)| format!("  {title} cannot call {}: {reason}\n", listed(names, 3))),
+        );
+    }
+    text + &format!("Wrote {} in {}.\n", listed(files, usize::MAX), request.folder.display())
 }

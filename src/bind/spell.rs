@@ -32,7 +32,7 @@ pub trait Dialect {
             Expression::Call(name, arguments) => {
                 format!("{name}({})", arguments.iter().map(|it| self.expression(it)).collect::<Vec<_>>().join(", "))
             }
-            Expression::Unknown => self.unknown(),
+            Expression::Designator(..) | Expression::Unknown => self.unknown(),
         }
     }
 
@@ -140,6 +140,7 @@ pub fn title(routine: &Routine) -> String {
     match (&routine.action, &routine.declared.result) {
         (Action::Get(_), _) => format!("Gives {}.", routine.fortran),
         (Action::Set(_), _) => format!("Sets {}.", routine.fortran),
+        (Action::Measure { .. }, _) => "Gives a size that the declaration of an argument refers to.".into(),
         _ if routine.is_array_form => format!("Applies {} to each element of arrays of one size.", routine.fortran),
         (_, Some(_)) => format!("The function {}.", routine.fortran),
         _ => format!("The subroutine {}.", routine.fortran),
@@ -182,7 +183,7 @@ fn warnings(plan: &Plan, routine: &Routine) -> Vec<String> {
             Some(format!("`{}` has no interface; the sources call it with ({}).", it.name(), names.join(", ")))
         }
         _ if routine.signature.has_unknown_length(it) => {
-            Some(format!("Give `{}` strings of just the length that the library declares.", it.name()))
+            Some(format!("In C and C++, give `{}` strings of just the length that the library declares.", it.name()))
         }
         _ => None,
     };

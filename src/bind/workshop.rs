@@ -22,6 +22,7 @@ pub struct Workshop {
     pub flags: Flags,
     pub folder: PathBuf,
     pub builds: bool,
+    pub packs_sources: bool,
 }
 
 impl Workshop {
@@ -29,6 +30,8 @@ impl Workshop {
         let (program, typed) = split_command(&request.command);
         let mut flags = Flags::sort(typed)?;
         flags.link.splice(0..0, files.binaries.iter().cloned());
+        flags.compile.splice(0..0, files.flags.compile.iter().cloned());
+        flags.link.extend(files.flags.link.iter().cloned());
         let modules = common_vendor(&files.module_files)?.zip(files.module_files.first().map(PathBuf::as_path));
         for path in &files.module_files {
             let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -52,8 +55,9 @@ impl Workshop {
         }
         let vendor = compiler.as_ref().map(|compiler| compiler.vendor).or(modules.map(|(vendor, _)| vendor));
         let vendor = vendor.unwrap_or(Compiler::Gfortran);
-        let workshop = Self { compiler, vendor, flags, folder: folder.into(), builds: request.builds };
-        if request.builds {
+        let (builds, packs_sources) = (request.builds, request.makes_r_package);
+        let workshop = Self { compiler, vendor, flags, folder: folder.into(), builds, packs_sources };
+        if builds {
             workshop.compiler()?;
         }
         Ok(workshop)
@@ -70,6 +74,14 @@ impl Workshop {
 
     pub fn loader(&self) -> Loader {
         Loader::new([vec![self.folder.clone()], self.flags.include_folders(), vec![".".into()]].concat())
+    }
+
+    /// gfortran makes a local array of more than 64 kB static, and so shares it among threads. Old code in fixed form
+    /// may count on that to keep its values, so the caller asks only for sources in free form.
+    pub fn stack_flag(&self) -> Option<BString> {
+        let is_chosen = ["automatic", "recursive", "openmp"].iter().any(|name| self.flags.switch(name).is_some())
+            || self.flags.last("-fmax-stack-var-size").is_some();
+        (self.vendor == Compiler::Gfortran && !is_chosen).then(|| "-fmax-stack-var-size=1048576".into())
     }
 
     /// What the code of a shared library needs beyond the user's flags.

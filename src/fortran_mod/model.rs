@@ -150,22 +150,47 @@ pub enum Expression {
     Binary(&'static str, Box<Expression>, Box<Expression>),
     /// One of `INTRINSICS`.
     Call(&'static str, Vec<Expression>),
+    /// A module variable, or a part of one or of an argument.
+    Designator(Root, Vec<Step>),
     Unknown,
 }
 
-const INTRINSICS: [&str; 7] = ["abs", "len", "len_trim", "max", "min", "mod", "size"];
+#[derive(Clone, Debug, PartialEq)]
+pub enum Root {
+    Argument(String),
+    /// With no module, it is a name that the procedure's own module knows.
+    Variable(Id),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Component(String),
+    Subscripts(Vec<i64>),
+}
+
+const INTRINSICS: [&str; 8] = ["abs", "len", "len_trim", "max", "min", "mod", "size", "ubound"];
 
 impl Expression {
     pub fn constant(&self) -> Option<i64> {
         if let Self::Integer(value) = self { Some(*value) } else { None }
     }
 
+    /// Whether another procedure with the same arguments could spell it.
     pub fn is_known(&self) -> bool {
         match self {
             Self::Integer(_) | Self::Argument(_) => true,
             Self::Binary(_, left, right) => left.is_known() && right.is_known(),
             Self::Call(_, arguments) => arguments.iter().all(Self::is_known),
-            Self::Unknown => false,
+            Self::Designator(..) | Self::Unknown => false,
+        }
+    }
+
+    /// `None` for a step that is not understood.
+    pub(super) fn designator(root: Root, steps: impl Iterator<Item = Option<Step>>) -> Self {
+        match (root, steps.collect::<Option<Vec<_>>>()) {
+            (Root::Argument(name), Some(steps)) if steps.is_empty() => Self::Argument(name),
+            (root, Some(steps)) => Self::Designator(root, steps),
+            (_, None) => Self::Unknown,
         }
     }
 
@@ -183,7 +208,7 @@ impl Expression {
         }
         match name {
             "len" | "len_trim" => arguments.truncate(1),
-            "size" => arguments.truncate(2),
+            "size" | "ubound" => arguments.truncate(2),
             _ => {}
         }
         match INTRINSICS.iter().find(|known| **known == name) {
@@ -215,6 +240,8 @@ pub struct Variable {
     pub is_allocatable: bool,
     pub is_target: bool,
     pub is_contiguous: bool,
+    /// It has assumed shape, and a lower bound that may not be 1.
+    pub is_shifted: bool,
     pub is_coarray: bool,
     pub is_protected: bool,
     pub is_parameter: bool,
@@ -254,6 +281,8 @@ pub struct Binding {
     pub procedure: Arc<Procedure>,
     /// Which argument is the object; `None` for `nopass`.
     pub passed: Option<usize>,
+    pub is_deferred: bool,
+    pub is_overridable: bool,
     pub is_private: bool,
 }
 

@@ -23,7 +23,6 @@ const MARK: &[u8] = b"\0copied by linklens\0";
 pub enum Names {
     Kept,
     /// Each library gets its checksum in its name, so that no other copy in a process can take its place.
-    #[allow(dead_code, reason = "for wheels")]
     Unique,
 }
 

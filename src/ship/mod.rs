@@ -122,12 +122,6 @@ impl Shipment {
             processor: reads_code.then(|| processor::levels(&files)),
         }
     }
-
-    /// The oldest release of glibc that will do, such as `2.34`. `None` if no version is asked of it.
-    #[allow(dead_code, reason = "for wheels")]
-    pub fn glibc(&self) -> Option<&str> {
-        self.needs.iter().find(|it| it.library == "glibc")?.release.as_deref()
-    }
 }
 
 #[cfg(test)]

@@ -38,8 +38,13 @@ fn the_printed_commands_build_what_build_would() {
     for compiler in [GFORTRAN, FLANG] {
         let build = Build::new([("my code/é.f90", MEAN), ("main.c", CALL_MEAN)]);
         let bound = bind(&build, &format!("--name lib 'my code/é.f90' -- {compiler} -std=f2018"));
-        bound.stdout.lines().filter(|line| line.starts_with("  ")).for_each(|line| _ = build.step(line));
+        bound
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with("  "))
+            .for_each(|line| _ = build.step(&line.replace("-O2", "-O0")));
         build.step("./main");
+        assert_eq!(python(&build, "lib.stats.mean([1, 2])"), "1.5");
     }
 }
 

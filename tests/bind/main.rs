@@ -4,7 +4,9 @@
 mod common;
 
 mod example;
+mod hazards;
 mod inputs;
+mod packages;
 mod zoo;
 
 use common::{Build, Finished};
@@ -25,11 +27,16 @@ fn copy_of(folder: &str) -> Build {
     build
 }
 
-/// Runs `linklens bind -o out`, which must succeed.
+/// For Python, after `bind_sanitized`. Its own allocator would hide its blocks, and it leaves much for the end.
+const SANITIZED: &str = "LD_PRELOAD=$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc";
+
+fn bind_sanitized(build: &Build, arguments: &str) -> Finished {
+    build.step(&format!("CFLAGS='-O0 -fsanitize=address' '{}' bind -o out {arguments}", common::LINKLENS))
+}
+
+/// Runs `linklens bind -o out`, which must succeed. Optimising the extension would only take time.
 fn bind(build: &Build, arguments: &str) -> Finished {
-    let done = build.linklens(&format!("bind -o out {arguments}"));
-    assert!(done.succeeded(), "{done}");
-    done
+    build.step(&format!("CFLAGS='-O0 -g -Wall -Wextra -Werror' '{}' bind -o out {arguments}", common::LINKLENS))
 }
 
 /// What follows `cc main.c` in the command that `bind` printed.

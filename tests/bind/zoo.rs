@@ -4,8 +4,7 @@ use crate::*;
 
 fn serves_three_languages(compiler: &str) {
     let build = copy_of("tests/bind/zoo");
-    let sources = build.step("echo *.f90 *.f").stdout;
-    let bound = bind(&build, &format!("--name zoo --build {sources} -- {compiler} -O0"));
+    let bound = bind_sanitized(&build, &format!("--name zoo --build . -- {compiler} -O0"));
     assert_eq!(reported(&build, "zoo", "skipped", "reason"), Default::default());
     assert_eq!(reported(&build, "zoo", "skipped_data", "reason"), Default::default());
     for caller in ["gcc -std=c11 use.c", "g++ -std=c++17 use.cpp"] {
@@ -14,7 +13,7 @@ fn serves_three_languages(compiler: &str) {
     let helgrind = "valgrind -q --error-exitcode=9 --tool=helgrind";
     build.step(&format!("gcc threads.c {} -o threads && {helgrind} ./threads", link_flags(&bound)));
     build.step(&format!("clang++-19 -std=c++20 {WARNINGS} -fsyntax-only -Iout use.cpp"));
-    build.step(&format!("{PYTHON} use.py"));
+    build.step(&format!("{SANITIZED} {PYTHON} use.py"));
 }
 
 #[test]

@@ -48,6 +48,28 @@ LINKLENS_STATIC inline void linklens_deallocate(CFI_cdesc_t *array)
     array->base_addr = NULL;
 }
 
+LINKLENS_STATIC __attribute__((noreturn, cold)) void linklens_refuse(const char *argument)
+{
+    fprintf(stderr, "the descriptor does not fit %s\n", argument);
+    abort();
+}
+
+/* Ends the program if Fortran would misread a descriptor. The family is r for reals, c for complex numbers, and i for
+   all else. A size of 0, or a negative rank or attribute, stands for any. */
+LINKLENS_STATIC inline void linklens_check(
+    const CFI_cdesc_t *array, bool is_optional, char family, size_t size, int rank, int attribute, const char *argument)
+{
+    const int type = array ? array->type : 0;
+    const bool is_real = type == CFI_type_float || type == CFI_type_double || type == CFI_type_long_double || type == CFI_type_float128;
+    const bool is_complex = type == CFI_type_float_Complex || type == CFI_type_double_Complex
+        || type == CFI_type_long_double_Complex || type == CFI_type_float128_Complex;
+    const bool is_of_family = type == CFI_type_other || family == (is_real ? 'r' : is_complex ? 'c' : 'i');
+    if (!array ? !is_optional
+               : (size && (array->elem_len != size || !is_of_family)) || (rank >= 0 && array->rank != rank)
+                     || (attribute >= 0 && array->attribute != attribute))
+        linklens_refuse(argument);
+}
+
 #ifndef __cplusplus
 /* These give descriptors that last to the end of the enclosing block. */
 #define LINKLENS_TYPE_OF(pointer) (__extension__ _Generic(*(pointer), \

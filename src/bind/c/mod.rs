@@ -1,23 +1,25 @@
 //! Writes `LIB.h`.
 
+mod checks;
 pub mod types;
 
 use std::collections::BTreeMap;
 
 use super::layout::{self, WRITTEN_BY};
 use super::plan::{self, Class, CommonBlock, Datum, Element, Form, Holding, Parameter, Plan, Routine, Signature};
-use super::spell;
+use super::{guard, spell};
 use crate::fortran_mod::{Constant, Intent, Length, Shape, Type, Variable};
+use checks::Prototype;
 use types::{Types, declare, element, pointer};
 
 pub fn write(plan: &Plan) -> String {
     let (name, types) = (&plan.name, Types::new(plan, ""));
-    let guard = format!("LINKLENS_{name}_H");
+    let once = format!("LINKLENS_{name}_H");
     let mut text = format!(
         "/* The Fortran library {name}, as {} compiles it, for C and C++.\n   {WRITTEN_BY}; do not edit.\n\n   \
          A string is an address and a length, and Fortran fills it with blanks. An optional argument may be NULL.\n   \
          In an array the first index runs fastest, unless a descriptor says otherwise. */\n\n\
-         #ifndef {guard}\n#define {guard}\n\n{}",
+         #ifndef {once}\n#define {once}\n\n{}",
         plan.target.vendor,
         include_str!("support.h")
     );
@@ -26,6 +28,11 @@ pub fn write(plan: &Plan) -> String {
     }
     text += "\n#ifdef __cplusplus\n#ifdef __clang__\n#pragma clang diagnostic push\n\
              #pragma clang diagnostic ignored \"-Wreturn-type-c-linkage\"\n#endif\nextern \"C\" {\n#endif\n";
+    text += &format!(
+        "\n/* Sets a function that is called in place of a STOP or a runtime error, and that may leave by longjmp or throw.\n   \
+         Compile {name}_stop.c into the program to have this. */\nvoid {}(void (*handler)(const char *message, int status));\n",
+        guard::setter(plan)
+    );
 
     let handles: String = plan.live_classes().map(|(_, it)| format!("typedef struct {0} {0};\n", it.c_name)).collect();
     if !handles.is_empty() {
@@ -49,7 +56,14 @@ pub fn write(plan: &Plan) -> String {
             _ => None,
         });
         text += &format!("\n{}", comment(&notes));
-        text += &prototype(&types, "typedef ", &format!("(*{})", callback.c_name), &callback.signature, "");
+        let (parameters, _) = types.parameters(&callback.signature, &mut types.namer.inner());
+        text += &declaration(
+            "typedef ",
+            &types.returned(&callback.signature),
+            &format!("(*{})", callback.c_name),
+            parameters,
+            "",
+        );
     }
 
     let mut sections: BTreeMap<(&str, Option<usize>), String> = BTreeMap::new();
@@ -118,11 +132,6 @@ fn declaration(start: &str, returned: &str, name: &str, mut parameters: Vec<Stri
     layout::call("", &format!("{start}{}(", declare(returned, name)), &parameters, &format!("){end};"))
 }
 
-fn prototype(types: &Types, start: &str, name: &str, signature: &Signature, end: &str) -> String {
-    let (parameters, _) = types.parameters(signature, &mut types.namer.inner());
-    declaration(start, &types.returned(signature), name, parameters, end)
-}
-
 fn function(types: &Types, routine: &Routine) -> String {
     let plan = types.plan;
     let mut text = String::new();
@@ -133,17 +142,29 @@ fn function(types: &Types, routine: &Routine) -> String {
         let own = |variable| own_type(types, variable);
         let arguments = &routine.declared.arguments;
         let names = types.namer.inner().claim_all(&arguments.iter().map(|it| &it.name).collect::<Vec<_>>());
-        let parameters = arguments.iter().zip(names).map(|(argument, name)| declare(&own(argument.clone()), &name));
+        let parameters =
+            arguments.iter().zip(&names).map(|(argument, name)| declare(&own(argument.clone()), name)).collect();
+        let described = names.into_iter().zip(arguments.iter().cloned()).filter(|(_, it)| is_described(it)).collect();
         let returned =
             routine.declared.result.clone().map_or("void".into(), |it| own(Variable { is_value: true, ..it }));
         text += &format!("\n{}", comment(&notes));
-        text += &declaration("", &returned, c_name, parameters.collect(), &renamed(c_name, label));
+        text += &Prototype { returned, name: c_name, symbol: label, parameters, described }.write();
     }
     if routine.withdrawn.is_none() {
         let owners = routine.signature.all().filter_map(|parameter| ownership(plan, parameter));
         let notes = if text.is_empty() { notes } else { vec!["The same, by way of the shim.".into()] };
         text += &format!("\n{}", comment(&notes.into_iter().chain(owners).collect::<Vec<_>>()));
-        text += &prototype(types, "", &routine.c_name, &routine.signature, &renamed(&routine.c_name, routine.entry()));
+        let (parameters, names) = types.parameters(&routine.signature, &mut types.namer.inner());
+        let described =
+            routine.signature.all().zip(names).filter(|(it, _)| matches!(it.form, Form::Described(..))).map(
+                |(it, (name, _))| {
+                    let (is_allocatable, is_pointer) =
+                        (it.holding() == Holding::Allocatable, it.holding() == Holding::Pointer);
+                    (name, Variable { is_allocatable, is_pointer, intent: it.intent, ..it.declared.clone() })
+                },
+            );
+        let (returned, described) = (types.returned(&routine.signature), described.collect());
+        text += &Prototype { returned, name: &routine.c_name, symbol: routine.entry(), parameters, described }.write();
     }
     text
 }

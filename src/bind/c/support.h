@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,9 @@ enum {
     LINKLENS_OTHER, LINKLENS_INT32, LINKLENS_INT64, LINKLENS_FLOAT, LINKLENS_DOUBLE, LINKLENS_COMPLEX_FLOAT,
     LINKLENS_COMPLEX_DOUBLE, LINKLENS_LOGICAL, LINKLENS_TEXT, LINKLENS_POINTER, LINKLENS_OBJECT
 };
+
+/* The same for a contiguous array of class(*). */
+typedef struct { int tag; void *data; size_t length, extents[7]; } linklens_any_array;
 
 #define LINKLENS_STATIC static __attribute__((unused))
 

@@ -77,6 +77,7 @@ impl<'a> Types<'a> {
             Form::Objects(class, _) => pointer(&pointer(&self.class(class), false), true),
             Form::Callback(Some(id)) => format!("{}{}", self.scope, self.plan.callbacks[id].c_name),
             Form::Callback(None) => "linklens_function".into(),
+            Form::Any if parameter.declared.shape.rank() != Some(0) => "const linklens_any_array *".into(),
             Form::Any => "const linklens_any *".into(),
         }
     }

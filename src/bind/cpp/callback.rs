@@ -5,11 +5,12 @@ use super::kinds::{bound, element, scalar};
 use crate::bind::c::types::{constant, declare, pointer};
 use crate::bind::layout;
 use crate::bind::names::Namer;
-use crate::bind::plan::{Element, Form, Inquiry, Parameter, Signature};
+use crate::bind::plan::{Element, Form, Inquiry, Parameter, Plan, Signature};
 use crate::fortran_mod::{Expression, Intent};
 
 /// The C parameters of an adapter.
 struct Given<'a> {
+    plan: &'a Plan,
     signature: &'a Signature,
     names: Vec<(String, String)>,
 }
@@ -27,12 +28,17 @@ impl Given<'_> {
                 Inquiry::Value => format!("linklens::index(*{name})"),
                 Inquiry::Size => format!("linklens::index({}.size())", view()),
                 Inquiry::Extent(dimension) => format!("{}.extent({dimension})", view()),
+                Inquiry::Element(index) if matches!(parameter.form, Form::Array(..)) => {
+                    format!("linklens::index({name}[{index}])")
+                }
+                Inquiry::Element(index) => format!("linklens::index({}[{index}])", view()),
+                Inquiry::Probe(routine) => format!("::{}({name})", self.plan.routines[routine].c_name),
                 _ if length.is_empty() => "1".into(),
                 Inquiry::Length => format!("linklens::index({length})"),
                 Inquiry::TrimmedLength => format!("linklens::index(linklens_trimmed({name}, {length}))"),
             })
         };
-        let computed = |it: &Option<Expression>| bound(&self.signature.bound(it.as_ref()?)?, &ask);
+        let computed = |it: &Option<Expression>| bound(self.plan, &self.signature.bound(it.as_ref()?)?, &ask);
         Some(format!("{{{}}}", extents.iter().map(computed).collect::<Option<Vec<_>>>()?.join(", ")))
     }
 }
@@ -41,7 +47,7 @@ impl Writer<'_> {
     fn given(&self, id: usize, namer: &mut Namer) -> (Vec<String>, Given<'_>) {
         let signature = &self.plan.callbacks[id].signature;
         let (declarations, names) = self.types.parameters(signature, namer);
-        (declarations, Given { signature, names })
+        (declarations, Given { plan: self.plan, signature, names })
     }
 
     /// The type that the C++ function sees, a statement that must come first, and the argument.
@@ -76,7 +82,9 @@ impl Writer<'_> {
             }
             Form::Object(class, _) => {
                 let (ty, handle) = (self.class_name(*class), self.types.class(*class));
-                let line = format!("{ty} {local}(linklens::adopt, const_cast<{handle} *>({name}), false);");
+                let line = format!(
+                    "{ty} {local}(linklens::adopt, const_cast<{handle} *>({name}), false);\n    linklens::borrowed({local});"
+                );
                 let argument = if is_nullable { format!("{name} ? &{local} : nullptr") } else { local.to_owned() };
                 return (reference(&ty, String::new()).0, Some(line), argument);
             }
@@ -123,7 +131,15 @@ impl Writer<'_> {
         }
         let call = format!("{function}({})", arguments.join(", "));
         lines.push(match (signature.result.as_ref().map(|result| &result.form), given.names.get(count)) {
-            (Some(Form::NewText), Some((_, length))) => format!("return linklens::give({call}, {length});"),
+            (Some(Form::NewText), Some((result, length))) => {
+                let room = given.extents(&[signature.at(count).length().cloned()]);
+                let fit =
+                    room.map(|room| format!("linklens::fit(&{result}, linklens::index{room}, \"the result\");\n    "));
+                format!(
+                    "const std::string {result} = {call};\n    {}return linklens::give({result}, {length});",
+                    fit.unwrap_or_default()
+                )
+            }
             (Some(Form::Described(..)), Some((result, _))) => format!("linklens::give({call}, {result});"),
             (Some(Form::Array(it, extents)), Some((result, _))) => {
                 let view = |all| format!("linklens::view<{}, {}>({result}, {all})", element(*it), extents.len());

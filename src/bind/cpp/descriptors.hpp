@@ -41,15 +41,18 @@ template <class T, std::size_t Rank> view<T, Rank> view_of(const CFI_cdesc_t *fr
         extents[at] = std::max<index>(dimensions[at].extent, 0);
         strides[at] = dimensions[at].sm / static_cast<index>(sizeof(T));
     }
-    return {static_cast<T *>(from->base_addr), extents, strides};
+    view<T, Rank> all(static_cast<T *>(from->base_addr), extents, strides);
+    for (std::size_t at = 0; at != Rank && from->attribute != CFI_attribute_other; at++)
+        all.shifts[at] = dimensions[at].lower_bound - 1;
+    return all;
 }
 
-/// Makes a descriptor an allocatable or a pointer, with lower bounds of 1.
-inline void set_attribute(CFI_cdesc_t *of, int attribute, const void *data)
+/// Makes a descriptor an allocatable or a pointer.
+inline void set_attribute(CFI_cdesc_t *of, int attribute, const void *data, const index *shifts = nullptr)
 {
     CFI_dim_t *dimensions = of->dim;
     for (int at = 0; at != of->rank; at++)
-        dimensions[at].lower_bound = 1;
+        dimensions[at].lower_bound = 1 + (shifts ? shifts[at] : 0);
     of->attribute = static_cast<CFI_attribute_t>(attribute);
     of->base_addr = const_cast<void *>(data);
 }
@@ -63,7 +66,7 @@ public:
     {
         linklens_describe(&room_, from.data(), type_code<T>(), sizeof(T), Rank, from.extents().data(), from.strides().data());
         if (attribute != CFI_attribute_other)
-            set_attribute(get(), attribute, from.data());
+            set_attribute(get(), attribute, from.data(), from.shifts.data());
     }
     template <std::size_t Rank> described(const std::optional<view<T, Rank>> &from, int attribute = CFI_attribute_other)
     {

@@ -5,7 +5,7 @@ use super::passing::{Frame, Passing};
 use crate::bind::c::types::declare;
 use crate::bind::layout;
 use crate::bind::names::Namer;
-use crate::bind::plan::{Form, Holding, Parameter, Routine, Slot};
+use crate::bind::plan::{Action, Form, Parameter, Routine, Slot};
 use crate::bind::spell;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,12 +46,13 @@ impl Writer<'_> {
             names[0] = "*this".into();
         }
         let locals = names.iter().map(|name| namer.claim(&format!("{}_c", name.trim_start_matches('*')))).collect();
-        let frame = Frame { signature, names, locals };
-        let locals = &frame.locals;
+        let frame = Frame { plan: self.plan, routine, signature, names, locals };
+        let (locals, guard) = (&frame.locals, namer.claim("call"));
         let mut passed: Vec<Passing> = (0..count).map(|at| self.pass(&frame, at)).collect();
         let mut order = Vec::from_iter(0..count);
         order.sort_by_key(|&at| signature.length_giver(signature.at(at)).is_some());
-        let mut body: Vec<String> = order.into_iter().filter_map(|at| passed[at].local.clone()).collect();
+        let mut body: Vec<String> =
+            order.into_iter().flat_map(|at| [&passed[at].check, &passed[at].local]).flatten().cloned().collect();
 
         // A result that C does not return is passed as if it were an argument.
         let (result, holder) = (&frame.names[count], &locals[count]);
@@ -78,21 +79,21 @@ impl Writer<'_> {
                 .to_owned()
         };
 
-        let callbacks: Vec<usize> =
-            (0..count).filter(|&at| matches!(signature.at(at).form, Form::Callback(Some(_)))).collect();
-        let can_own = |at: &usize| {
-            let it = signature.at(*at);
-            matches!(it.form, Form::Object(_, Holding::Plain)) && !it.is_in() && !it.is_optional()
-        };
-        let mut owners: Vec<&String> = (0..count).filter(can_own).map(|at| &frame.names[at]).collect();
-        owners.extend(signature.result.iter().filter(|it| matches!(it.form, Form::Object(..))).map(|_| result));
-        let mut after = Vec::new();
-        for at in callbacks {
-            let key = format!("\"{} {}\"", routine.c_name, signature.at(at).name());
-            after.extend(owners.iter().map(|owner| format!("{}.keep({owner}, {key});", locals[at])));
-            after.extend(owners.is_empty().then(|| format!("{}.keep({key});", locals[at])));
+        let mut after = self.lifetimes(&frame);
+        if self.has_callbacks && routine.is_procedure() {
+            body.push(format!("const linklens::call {guard};"));
+            after.push(format!("{guard}.rethrow();"));
+        } else if !matches!(routine.action, Action::Get(_))
+            && !(routine.declared.is_pure && signature.parameters.iter().all(Parameter::is_in))
+        {
+            after.insert(0, "linklens::note_change();".into());
         }
-        after.extend((self.has_callbacks && routine.is_procedure()).then(|| "linklens::rethrow();".into()));
+        let refs = (0..count).filter(|&at| passed[at].ty.contains("linklens::ref<")).map(|at| frame.names[at].clone());
+        let refs: Vec<String> = refs.collect();
+        after.extend(
+            (!refs.is_empty()).then(|| layout::call("    ", "linklens::settle(", &refs, ");").trim().to_owned()),
+        );
+        after.extend(passed.iter().filter_map(|it| it.after.clone()));
 
         let finish = |value: &str| {
             if role == Role::Constructor { format!("*this = {value}") } else { format!("return {value}") }
@@ -127,6 +128,8 @@ impl Writer<'_> {
                 body.extend([after, vec![last]].concat());
             }
         }
+
+        let body = self.watched(&frame, &body).unwrap_or(body);
 
         let first = usize::from(role == Role::Method);
         let required = signature.parameters.iter().rposition(|it| !it.is_optional()).map_or(0, |at| at + 1);

@@ -1,7 +1,7 @@
 //! C++'s names for Fortran's types, and its spelling of bounds.
 
 use crate::bind::c::types;
-use crate::bind::plan::{Bound, Element, Inquiry};
+use crate::bind::plan::{Bound, Element, Inquiry, Plan};
 
 /// The type of an element of an array.
 pub fn element(element: Element) -> String {
@@ -18,14 +18,15 @@ pub fn scalar(it: Element) -> String {
 }
 
 /// A bound or a length. `ask` spells an inquiry about the parameter with an index, if C++ can make it.
-pub fn bound(it: &Bound, ask: &dyn Fn(usize, Inquiry) -> Option<String>) -> Option<String> {
+pub fn bound(plan: &Plan, it: &Bound, ask: &dyn Fn(usize, Inquiry) -> Option<String>) -> Option<String> {
     let operand = |it: &Bound| match it {
-        Bound::Binary(..) => Some(format!("({})", bound(it, ask)?)),
-        _ => bound(it, ask),
+        Bound::Binary(..) => Some(format!("({})", bound(plan, it, ask)?)),
+        _ => bound(plan, it, ask),
     };
-    let list = |all: &[Bound]| Some(all.iter().map(|it| bound(it, ask)).collect::<Option<Vec<_>>>()?.join(", "));
+    let list = |all: &[Bound]| Some(all.iter().map(|it| bound(plan, it, ask)).collect::<Option<Vec<_>>>()?.join(", "));
     Some(match it {
         Bound::Integer(value) => value.to_string(),
+        Bound::Probe(routine) => format!("::{}()", plan.routines[*routine].c_name),
         Bound::Of(at, inquiry) => ask(*at, *inquiry)?,
         Bound::Binary("**", left, right) => format!("linklens::power({}, {})", operand(left)?, operand(right)?),
         Bound::Binary(operator, left, right) => format!("{} {operator} {}", operand(left)?, operand(right)?),

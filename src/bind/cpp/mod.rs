@@ -4,6 +4,7 @@ mod callback;
 mod class;
 mod function;
 mod kinds;
+mod lifetimes;
 mod overloads;
 mod passing;
 
@@ -12,9 +13,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::c::{self, types::Types};
 use super::layout::{self, WRITTEN_BY};
 use super::names::Namer;
-use super::plan::{CALLBACK_SLOTS, Datum, Member, Members, Plan};
+use super::plan::{Datum, Member, Members, Plan, UNSTATED_LENGTH};
 use crate::fortran_mod::Constant;
 use function::{Function, Role};
+
+const SUPPORT: [&str; 5] = [
+    include_str!("support.hpp"),
+    include_str!("anchors.hpp"),
+    include_str!("arrays.hpp"),
+    include_str!("values.hpp"),
+    include_str!("objects.hpp"),
+];
 
 /// A live member with its C++ name, and that of its setter if it is a datum.
 struct Named {
@@ -129,9 +138,15 @@ pub fn write(plan: &Plan) -> String {
 
     let mut head = format!(
         "// The Fortran library {name} for C++17. Each module is a namespace in `{top}`.\n// {WRITTEN_BY}; do not edit.\n\n\
-         #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}",
-        include_str!("support.hpp").replace("SLOTS", &CALLBACK_SLOTS.to_string())
+         #ifndef LINKLENS_{name}_HPP\n#define LINKLENS_{name}_HPP\n\n#include \"{name}.h\"\n\n{}\
+         }} // namespace linklens\n\n#endif\n",
+        SUPPORT.concat().replace("UNSTATED_LENGTH", &UNSTATED_LENGTH.to_string())
     );
+    if has_callbacks {
+        head += concat!("\n", include_str!("../c/thunks.h"), "\n", include_str!("callbacks.hpp"));
+        let trampolines = plan.live_callbacks().into_iter().filter_map(|(_, it)| it.trampoline());
+        head.extend(trampolines.map(|name| format!("extern \"C\" linklens::trampoline {name};\n")));
+    }
     if c::needs_descriptors(plan) {
         head += &format!("\n{}", include_str!("descriptors.hpp"));
     }

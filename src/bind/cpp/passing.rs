@@ -3,21 +3,28 @@
 use super::Writer;
 use super::kinds::{bound, element, scalar};
 use crate::bind::c::types::{self, constant, declare};
-use crate::bind::plan::{Convention, Element, Form, Holding, Inquiry, Signature, UNSTATED_LENGTH};
-use crate::fortran_mod::{Expression, Intent};
+use crate::bind::plan::{
+    Action, Convention, Element, Form, Holding, Inquiry, Keep, Plan, Routine, Signature, UNSTATED_LENGTH,
+};
+use crate::fortran_mod::{Expression, Intent, Length, Type};
 
 /// How one parameter looks in C++, and how it reaches C.
 #[derive(Default)]
 pub struct Passing {
     pub ty: String,
     pub absent: &'static str,
+    /// Statements for before the call, and for after it.
+    pub check: Option<String>,
     pub local: Option<String>,
+    pub after: Option<String>,
     pub main: String,
     pub length: String,
 }
 
 /// What a function's parameters are called, and so how its bounds are computed.
 pub struct Frame<'a> {
+    pub plan: &'a Plan,
+    pub routine: &'a Routine,
     pub signature: &'a Signature,
     pub names: Vec<String>,
     pub locals: Vec<String>,
@@ -32,6 +39,17 @@ impl Frame<'_> {
             Some(match (inquiry, &parameter.form) {
                 (Inquiry::Value, _) if is_unstated => format!("linklens::index(*{name}.get())"),
                 (Inquiry::Value, _) => format!("linklens::index({name})"),
+                (Inquiry::Element(index), Form::Array(..)) => {
+                    format!("linklens::index({name}.at_least({{{}}}, \"{name}\")[{index}])", index + 1)
+                }
+                (Inquiry::Element(index), _) => format!("linklens::index({name}[{index}])"),
+                (Inquiry::Probe(routine), Form::Object(class, _)) => {
+                    format!(
+                        "::{}(linklens::handle<::{}>({name}))",
+                        self.plan.routines[routine].c_name, self.plan.classes[*class].c_name
+                    )
+                }
+                (Inquiry::Probe(_), _) => return None,
                 // A list of strings lies all in the first dimension.
                 (Inquiry::Extent(1..), Form::Described(Element::Text, ..)) => "1".into(),
                 (_, Form::Described(Element::Text, ..)) => format!("linklens::index({name}.size())"),
@@ -47,7 +65,7 @@ impl Frame<'_> {
                 }
             })
         };
-        bound(&self.signature.bound(it?)?, &ask)
+        bound(self.plan, &self.signature.bound(it?)?, &ask)
     }
 }
 
@@ -57,7 +75,33 @@ impl Writer<'_> {
         holding != Holding::Pointer || !self.plan.classes[class].is_struct()
     }
 
+    /// No string is cut on its way in or out.
     pub(super) fn pass(&self, frame: &Frame, at: usize) -> Passing {
+        let (it, name, local) = (frame.signature.at(at), &frame.names[at], &frame.locals[at]);
+        let mut passing = self.convey(frame, at);
+        let is_list = passing.ty.contains("std::vector<std::string>");
+        let (label, ty) = match &frame.routine.action {
+            Action::Set(place) => (place.variable.name.as_str(), &place.variable.ty),
+            _ => (it.name(), &it.declared.ty),
+        };
+        // It is the custom of Fortran 77 to give a word, such as "Transpose", for its first letter.
+        if let Type::Character(_, Length::Given(length)) = ty
+            && (it.form == Form::Text || is_list)
+            && it.intent != Intent::Out
+            && !(it.intent == Intent::Unstated && length.constant() == Some(1))
+        {
+            let is_variable = (is_list || it.intent == Intent::InOut) && !it.is_optional();
+            let value = if is_variable { format!("&{name}") } else { name.clone() };
+            passing.check =
+                frame.computed(Some(length)).map(|room| format!("linklens::fit({value}, {room}, \"{label}\");"));
+        }
+        passing.after = it
+            .is_roomy
+            .then(|| format!("linklens::check_room({local}.data(), {local}.size(), {local}.count(), \"{label}\");"));
+        passing
+    }
+
+    fn convey(&self, frame: &Frame, at: usize) -> Passing {
         let (parameter, name, local) = (frame.signature.at(at), frame.names[at].as_str(), &frame.locals[at]);
         let (is_in, is_optional, is_out) =
             (parameter.is_in(), parameter.is_optional(), parameter.intent == Intent::Out);
@@ -77,10 +121,14 @@ impl Writer<'_> {
             ..passing
         };
         let address = if is_optional { name.to_owned() } else { format!("&{name}") };
-        let unstated_length = if is_out { UNSTATED_LENGTH } else { 0 };
+        let unstated_length = match parameter.intent {
+            Intent::Out if parameter.form == Form::Text || !parameter.is_roomy => UNSTATED_LENGTH.to_string(),
+            _ if parameter.is_roomy => format!("linklens::roomy({address})"),
+            _ => "0".into(),
+        };
         let given_length =
             frame.signature.length_giver(parameter).map(|at| format!("linklens::index({}.size())", frame.locals[at]));
-        let length = given_length.or(frame.computed(parameter.length())).unwrap_or(unstated_length.to_string());
+        let length = given_length.or(frame.computed(parameter.length())).unwrap_or(unstated_length);
         let strings = || "std::vector<std::string>".to_owned();
 
         match &parameter.form {
@@ -120,8 +168,9 @@ impl Writer<'_> {
                         "size()",
                     );
                 }
+                let check = if let Action::Set(_) = frame.routine.action { "exactly" } else { "at_least" };
                 let main = match extents {
-                    Some(all) => format!("{name}.at_least({{{}}}, \"{name}\")", all.join(", ")),
+                    Some(all) => format!("{name}.{check}({{{}}}, \"{name}\")", all.join(", ")),
                     None => format!("{name}.data()"),
                 };
                 plain(format!("linklens::span<{}>", constant(&element(*it), is_in)), main)
@@ -201,10 +250,16 @@ impl Writer<'_> {
             Form::Callback(Some(id)) => {
                 let (top, callback) = (&self.plan.cpp_namespace, &self.callbacks[id]);
                 let passing = plain(format!("const ::{top}::{callback} &"), format!("{local}.get()"));
-                held(passing, &format!("callback<::{top}::linklens_adapters::{callback}>"), name.into(), "")
+                let trampoline =
+                    self.plan.callbacks[*id].trampoline().map(|it| format!(", ::{it}")).unwrap_or_default();
+                let arguments = format!("{name}, {}", parameter.keep != Keep::Never);
+                held(passing, &format!("callback<::{top}::linklens_adapters::{callback}{trampoline}>"), arguments, "")
             }
             Form::Any => by_value(
-                "linklens::any".into(),
+                match parameter.declared.shape.rank() {
+                    Some(rank @ 1..) => format!("linklens::any_array<{rank}, {is_in}>"),
+                    _ => "linklens::any".into(),
+                },
                 if is_optional { format!("{name} ? {name}->get() : nullptr") } else { format!("{name}.get()") },
             ),
         }

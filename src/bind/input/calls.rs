@@ -224,6 +224,6 @@ fn is_over(expression: &Expression, sizes: &BTreeSet<String>) -> bool {
         Expression::Argument(name) => sizes.contains(name),
         Expression::Binary(_, left, right) => is_over(left, sizes) && is_over(right, sizes),
         Expression::Call(_, arguments) => arguments.iter().all(|argument| is_over(argument, sizes)),
-        Expression::Unknown => false,
+        Expression::Designator(..) | Expression::Unknown => false,
     }
 }

@@ -8,6 +8,7 @@ mod lines;
 mod locals;
 mod source;
 mod units;
+mod uses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use comments::Comments;
 pub use source::is_source;
 use source::{Source, refused};
 use units::Kind;
+pub use uses::{Keep, Uses};
 
 #[derive(Default)]
 pub struct Library {
@@ -48,6 +50,18 @@ pub struct Library {
     pub has_only_main_twice: bool,
     /// With `--build`, their objects.
     pub objects: Vec<BString>,
+    /// For a source package, their text.
+    pub texts: Vec<Text>,
+    pub uses: Uses,
+    /// The flag that puts large local arrays on the stack, if the sources can bear it.
+    pub stack_flag: Option<BString>,
+}
+
+/// A source as the compiler sees it, which needs no other file.
+pub struct Text {
+    pub bytes: Vec<u8>,
+    pub is_free: bool,
+    pub has_modules: bool,
 }
 
 pub fn read(
@@ -65,8 +79,11 @@ pub fn read(
     sources.iter_mut().for_each(|source| library.comments.absorb(std::mem::take(&mut source.comments)));
     library.labels = sources.iter().flat_map(|source| &source.labels).map(|label| label.text.clone()).collect();
     let ours: BTreeSet<&str> = sources.iter().flat_map(Source::provides).collect();
+    library.stack_flag = workshop.stack_flag().filter(|_| sources.iter().all(Source::is_free));
     for wave in waves(&sources)? {
-        let objects = in_order(wave.par_iter().map(|&at| compile(&sources[at], at, workshop)).collect())?;
+        let compile = |&at: &usize| compile(&sources[at], at, library.stack_flag.as_slice(), workshop);
+        let objects = in_order(wave.par_iter().map(compile).collect())?;
+        library.texts.extend(wave.iter().filter(|_| workshop.packs_sources).map(|&at| sources[at].text()));
         library.objects.extend(objects.into_iter().flatten());
         library.sources.extend(wave.iter().map(|&at| sources[at].path.clone()));
     }
@@ -100,6 +117,9 @@ pub fn read(
     wanted.retain(|name| !library.modules.iter().any(|module| module.name == *name));
     // One that cannot be read costs only the procedures that need its types.
     library.dependencies = wanted.iter().filter_map(|name| loader.read(&loader.find(name)?).ok()).collect();
+    let has_more = !module_files.is_empty() || !workshop.flags.link.is_empty() || !library.dependencies.is_empty();
+    let bodies = sources.into_iter().map(|source| source.outline.bodies);
+    library.uses = Uses::read(bodies, has_more, module_files.is_empty());
     Ok(library)
 }
 
@@ -165,7 +185,7 @@ fn waves(sources: &[Source]) -> Result<Vec<Vec<usize>>> {
 }
 
 /// Makes a source's module files, and with `--build` its object.
-fn compile(source: &Source, number: usize, workshop: &Workshop) -> Result<Option<BString>> {
+fn compile(source: &Source, number: usize, more: &[BString], workshop: &Workshop) -> Result<Option<BString>> {
     let object = workshop.builds.then(|| BString::from(format!("linklens_{number}.o")));
     let action = match &object {
         Some(object) => [workshop.code_flags(), vec!["-c".into(), "-o".into(), object.clone()]].concat(),
@@ -173,7 +193,7 @@ fn compile(source: &Source, number: usize, workshop: &Workshop) -> Result<Option
         None if source.outline.units.iter().all(|unit| unit.kind == Kind::Procedure) => return Ok(None),
         None => vec!["-fsyntax-only".into()],
     };
-    let arguments = [&workshop.flags.compile[..], &action, &workshop.source_words(&source.path)].concat();
+    let arguments = [&workshop.flags.compile[..], more, &action, &workshop.source_words(&source.path)].concat();
     workshop.compile(&arguments).with_context(|| refused(&source.path))?;
     Ok(object)
 }

@@ -22,7 +22,7 @@ const FREE_ENDINGS: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
 pub struct Source {
     pub path: PathBuf,
     form: SourceForm,
-    /// Kept only if there is an external procedure to wrap.
+    /// Kept only if there is an external procedure to wrap, or a source package to write.
     lines: Vec<Vec<u8>>,
     pub outline: Outline,
     pub labels: Vec<Label>,
@@ -65,10 +65,15 @@ impl Source {
         let outline = units::outline(statements);
         let comments = Comments::read(&outline.declarations, &lines, form);
 
-        if !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
+        if !workshop.packs_sources && !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
             lines = Vec::new();
         }
         Ok(Self { path: path.to_owned(), form, lines, outline, labels, comments })
+    }
+
+    pub fn text(&self) -> super::Text {
+        let bytes = self.lines.iter().flat_map(|line| line.iter().chain(b"\n")).copied().collect();
+        super::Text { bytes, is_free: self.is_free(), has_modules: self.provides().next().is_some() }
     }
 
     pub fn is_free(&self) -> bool {

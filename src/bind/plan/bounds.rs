@@ -1,7 +1,7 @@
 //! The array bounds and string lengths that a caller, or a callback, can compute from the arguments that it has.
 
 use super::signature::{Element, Form, Holding, Parameter, Signature};
-use crate::fortran_mod::{Expression, Intent};
+use crate::fortran_mod::{Expression, Intent, Root, Shape, Step};
 
 pub enum Bound {
     Integer(i64),
@@ -10,6 +10,8 @@ pub enum Bound {
     Binary(&'static str, Box<Bound>, Box<Bound>),
     /// `abs`, `max`, `min` or `mod`.
     Call(&'static str, Vec<Bound>),
+    /// What this routine reads from a module variable.
+    Probe(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,22 @@ pub enum Inquiry {
     Extent(usize),
     Length,
     TrimmedLength,
+    /// Of a vector of integers, counted from 0.
+    Element(usize),
+    /// What this routine reads from an object.
+    Probe(usize),
+}
+
+impl Bound {
+    /// Whether it needs only scalars, the sizes of assumed arrays and the lengths of strings.
+    pub fn is_plain(&self) -> bool {
+        match self {
+            Self::Probe(_) | Self::Of(_, Inquiry::Element(_) | Inquiry::Probe(_)) => false,
+            Self::Integer(_) | Self::Of(..) => true,
+            Self::Binary(_, left, right) => left.is_plain() && right.is_plain(),
+            Self::Call(_, all) => all.iter().all(Self::is_plain),
+        }
+    }
 }
 
 impl Signature {
@@ -45,9 +63,21 @@ impl Signature {
             && self.length_giver(array).is_none()
     }
 
-    /// `None` if the expression needs more than the arguments.
+    /// `None` if only the procedure itself can compute it.
     pub fn bound(&self, expression: &Expression) -> Option<Bound> {
+        self.bound_within(expression, self.parameters.len())
+    }
+
+    /// `depth` ends a circle of arrays that a damaged module file sizes by each other.
+    fn bound_within(&self, expression: &Expression, depth: usize) -> Option<Bound> {
         let find = |name: &str| self.parameters.iter().enumerate().find(|(_, it)| it.name() == name);
+        let bound = |it: &Expression| self.bound_within(it, depth);
+        if let Some(&(_, routine)) = self.probes.iter().find(|(probed, _)| probed == expression) {
+            return Some(match super::probes::parts(expression)?.0 {
+                Root::Argument(name) => Bound::Of(find(name)?.0, Inquiry::Probe(routine)),
+                Root::Variable(_) => Bound::Probe(routine),
+            });
+        }
         Some(match expression {
             Expression::Integer(value) => Bound::Integer(*value),
             Expression::Argument(name) => {
@@ -57,16 +87,30 @@ impl Signature {
                 (is_integer && it.intent != Intent::Out).then_some(Bound::Of(at, Inquiry::Value))?
             }
             Expression::Binary(operator, left, right) => {
-                Bound::Binary(operator, self.bound(left)?.into(), self.bound(right)?.into())
+                Bound::Binary(operator, bound(left)?.into(), bound(right)?.into())
             }
-            Expression::Call(function @ ("size" | "len" | "len_trim"), arguments) => {
+            Expression::Call(function @ ("size" | "ubound" | "len" | "len_trim"), arguments) => {
                 let [Expression::Argument(name), rest @ ..] = &arguments[..] else { return None };
                 let (at, it) = find(name)?;
-                let inquiry = match (*function, &it.form, rest) {
+                let function = if *function == "ubound" && it.declared.is_shifted { return None } else { *function };
+                if let (Shape::Explicit(all), "size" | "ubound") = (&it.declared.shape, function) {
+                    let declared = match rest {
+                        [] => it.count()?,
+                        [dimension] => {
+                            let bounds = all.get(usize::try_from(dimension.constant()?).ok()?.checked_sub(1)?)?;
+                            if function == "size" { bounds.extent()? } else { bounds.upper.clone()? }
+                        }
+                        _ => return None,
+                    };
+                    return self.bound_within(&declared, depth.checked_sub(1)?);
+                }
+                let inquiry = match (function, &it.form, rest) {
                     ("size", Form::Described(_, _, Holding::Plain), []) => Inquiry::Size,
-                    ("size", Form::Described(_, Some(rank), Holding::Plain), [Expression::Integer(dimension)]) => {
-                        Inquiry::Extent(usize::try_from(*dimension).ok()?.checked_sub(1).filter(|at| at < rank)?)
-                    }
+                    (
+                        "size" | "ubound",
+                        Form::Described(_, Some(rank), Holding::Plain),
+                        [Expression::Integer(dimension)],
+                    ) => Inquiry::Extent(usize::try_from(*dimension).ok()?.checked_sub(1).filter(|at| at < rank)?),
                     ("len", Form::Text, []) if it.length().is_none() => Inquiry::Length,
                     ("len_trim", Form::Text, []) if it.length().is_none() => Inquiry::TrimmedLength,
                     _ => return None,
@@ -74,9 +118,18 @@ impl Signature {
                 Bound::Of(at, inquiry)
             }
             Expression::Call(function, arguments) => {
-                Bound::Call(function, arguments.iter().map(|it| self.bound(it)).collect::<Option<_>>()?)
+                Bound::Call(function, arguments.iter().map(bound).collect::<Option<_>>()?)
             }
-            Expression::Unknown => return None,
+            Expression::Designator(Root::Argument(name), steps) => {
+                let ((at, it), [Step::Subscripts(subscripts)]) = (find(name)?, &steps[..]) else { return None };
+                let lower = match &it.declared.shape {
+                    Shape::Explicit(all) => all.first()?.lower.constant()?,
+                    _ => (!it.declared.is_shifted && it.holding() == Holding::Plain).then_some(1)?,
+                };
+                let (&[subscript], Element::Integer(_)) = (&subscripts[..], it.element()?) else { return None };
+                Bound::Of(at, Inquiry::Element(usize::try_from(subscript.checked_sub(lower)?).ok()?))
+            }
+            Expression::Designator(..) | Expression::Unknown => return None,
         })
     }
 }

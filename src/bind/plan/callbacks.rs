@@ -6,7 +6,7 @@ use super::crossing::{Crossing, extents};
 use super::gather::Gatherer;
 use super::*;
 use crate::bind::spell;
-use crate::fortran_mod::Type;
+use crate::fortran_mod::{Expression, Shape, Type};
 
 impl Gatherer<'_> {
     /// The type of a procedure argument. `None` if nothing tells what it takes.
@@ -59,7 +59,7 @@ fn callback_result(result: &Parameter) -> Option<Form> {
         Form::Described(Element::Text | Element::Logical(2..), ..) => None,
         Form::Described(..) if declared.is_allocatable => Some(result.form.clone()),
         Form::Described(element, ..) => Some(extents(&declared.shape))
-            .filter(|all| all.iter().all(Option::is_some))
+            .filter(|all| all.iter().all(|it| it.as_ref().is_some_and(Expression::is_known)))
             .map(|all| Form::Array(element, all)),
         Form::NewText | Form::Object(_, Holding::Plain) => Some(result.form.clone()),
         _ => None,
@@ -75,6 +75,7 @@ fn can_receive(it: &Parameter) -> bool {
         }
         Form::Object(_, holding) => holding == Holding::Plain || (holding == Holding::Pointer && it.is_in()),
         Form::Text => !it.declared.is_allocatable,
+        Form::Any => it.declared.shape == Shape::Scalar,
         Form::NewText | Form::Objects(..) | Form::Callback(_) => false,
         _ => true,
     }

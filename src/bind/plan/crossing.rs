@@ -25,16 +25,16 @@ fn parameter(form: Form, variable: &Variable) -> Parameter {
         Intent::Unstated if holding(variable) != Holding::Plain => Intent::InOut,
         intent => intent,
     };
-    Parameter { form, intent, declared: variable.clone() }
+    Parameter::new(form, intent, variable.clone())
 }
 
 pub fn result(form: Form, variable: &Variable) -> Parameter {
-    Parameter { form, intent: Intent::Out, declared: Variable { name: "result".into(), ..variable.clone() } }
+    Parameter::new(form, Intent::Out, Variable { name: "result".into(), ..variable.clone() })
 }
 
 pub fn extents(shape: &Shape) -> Vec<Option<Expression>> {
     let Shape::Explicit(bounds) = shape else { return Vec::new() };
-    bounds.iter().map(|bounds| bounds.extent().filter(Expression::is_known)).collect()
+    bounds.iter().map(|bounds| bounds.extent()).collect()
 }
 
 pub fn element(ty: &Type) -> Crossing<Element> {
@@ -191,8 +191,13 @@ impl Gatherer<'_> {
             {
                 Form::Any
             }
+            (Type::Unlimited, shape)
+                if holding == Holding::Plain && matches!(shape.rank(), Some(1..=MOST_ANY_RANK)) =>
+            {
+                Form::Any
+            }
             (Type::Unlimited, _) => {
-                return Err("is class(*), and an array or of a type that the procedure chooses".into());
+                return Err("is class(*), and of assumed rank or of a type that the procedure chooses".into());
             }
             (Type::Character(_, Length::Assumed), _)
                 if holding != Holding::Plain && !(is_out && argument.is_allocatable) =>

@@ -90,11 +90,12 @@ impl Gatherer<'_> {
             Type::Procedure(called) => {
                 let called = called.clone();
                 let form = Form::Callback(self.callback(&Procedure::default(), &value, &called, place)?);
-                return Ok(Parameter { form, intent: Intent::In, declared: value });
+                return Ok(Parameter { keep: Keep::Latest, ..Parameter::new(form, Intent::In, value) });
             }
             _ => {}
         }
-        self.setter_parameter(&value)
+        let keep = if variable.is_pointer { Keep::Latest } else { Keep::Never };
+        Ok(Parameter { keep, ..self.setter_parameter(&value)? })
     }
 
     fn add_accessor(
@@ -112,7 +113,7 @@ impl Gatherer<'_> {
             let is_extensible = self.plan.classes[class].is_extensible;
             let ty = if is_extensible { Type::Class(id.clone()) } else { Type::Derived(id.clone()) };
             let declared = Variable { name: "self".into(), ty, intent, ..Variable::default() };
-            signature.parameters.push(Parameter { form: Form::Object(class, Holding::Plain), intent, declared });
+            signature.parameters.push(Parameter::new(Form::Object(class, Holding::Plain), intent, declared));
         }
         let withdrawn = value.as_ref().err().map(|reason| format!("it {reason}"));
         if is_getter {
@@ -121,22 +122,12 @@ impl Gatherer<'_> {
             signature.parameters.extend(value);
         }
         let (module, scope) = owner.map_or((&datum.module, ""), |(_, id)| (&id.module, &id.name));
+        let c_name = format!("{stem}_{}", if is_getter { "get" } else { "set" });
         self.plan.routines.push(Routine {
-            fortran: datum.fortran.clone(),
-            module: datum.module.clone(),
             owner: owner.map(|(class, _)| class),
-            c_name: format!("{stem}_{}", if is_getter { "get" } else { "set" }),
-            direct_symbol: None,
-            library_symbol: None,
-            own_c_name: None,
-            action,
-            declared: Arc::default(),
-            signature,
             comment: self.library.comments.on(module, scope, &datum.variable.name),
-            argument_comments: BTreeMap::new(),
-            array_form: None,
-            is_array_form: false,
             withdrawn,
+            ..Routine::of_shim(&datum.fortran, &datum.module, c_name, action, signature)
         });
         self.plan.routines.len() - 1
     }

@@ -30,6 +30,7 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
         classes: Vec::new(),
         class_of: BTreeMap::new(),
         callbacks: Vec::new(),
+        overrides: Vec::new(),
         data: Vec::new(),
         singletons: Vec::new(),
         undefined: BTreeSet::new(),
@@ -80,6 +81,8 @@ pub fn make(name: &str, library: &Library, target: Target) -> Plan {
     gatherer.add_members_of_classes();
     gatherer.add_commons();
     gatherer.add_array_forms();
+    gatherer.add_overrides();
+    gatherer.add_probes();
     let mut plan = gatherer.plan;
     plan.settle_names(library);
     plan
@@ -294,6 +297,9 @@ impl Gatherer<'_> {
                 Ok(found) => signature = found,
                 Err(reason) => withdrawn = Some(reason),
             }
+        }
+        for (at, parameter) in signature.parameters.iter_mut().enumerate() {
+            parameter.learn(&self.library.uses, &declared, at == 0 && owner.is_some());
         }
         let (module, action) = (module.to_owned(), Action::Call(callee));
         let (comments, Id { module: home, name }) = (&self.library.comments, &declared.id);

@@ -1,4 +1,4 @@
-//! What is bound, under which C name, and how each argument crosses. The four writers read only this.
+//! What is bound, under which C name, and how each argument crosses. The writers read only this.
 
 mod bounds;
 mod callbacks;
@@ -8,27 +8,36 @@ mod data;
 mod elementals;
 mod gather;
 mod naming;
+mod overrides;
+mod probes;
 mod select;
 mod signature;
 mod singletons;
+mod standing;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use super::input::Keep;
 pub use bounds::{Bound, Inquiry};
 pub use data::storage;
 pub use gather::make;
+pub use overrides::Override;
 pub use select::is_by_choice;
 pub use signature::*;
+pub use standing::Standing;
 pub use target::Target;
 
 use crate::fortran_mod::{Constant, Id, Procedure, Variable};
 
-/// How many different callbacks of one interface can be in use at a time, where each needs a trampoline.
+/// How many different functions of C the library can hold for one interface, where each needs a trampoline.
 pub const CALLBACK_SLOTS: usize = 32;
 
-/// The room that C++ and Python give an `intent(out)` string whose length the caller chooses.
+/// The greatest rank of an array of `class(*)`.
+pub const MOST_ANY_RANK: usize = 7;
+
+/// The room that C++, Python and R give an `intent(out)` string whose length the caller chooses.
 pub const UNSTATED_LENGTH: usize = 1024;
 
 #[derive(Clone)]
@@ -40,6 +49,8 @@ pub struct Plan {
     pub classes: Vec<Class>,
     pub class_of: BTreeMap<Id, usize>,
     pub callbacks: Vec<Callback>,
+    /// Those of one class stand together.
+    pub overrides: Vec<Override>,
     pub data: Vec<Datum>,
     pub singletons: Vec<Singleton>,
     pub commons: Vec<CommonBlock>,
@@ -110,6 +121,11 @@ pub enum Action {
     Call(Callee),
     Get(Place),
     Set(Place),
+    /// Gives an integer that a bound refers to: the place itself, or an inquiry such as `size` with its dimension.
+    Measure {
+        place: Place,
+        inquiry: Option<(&'static str, Option<i64>)>,
+    },
 }
 
 #[derive(Clone)]
@@ -158,6 +174,8 @@ pub struct Class {
     /// The specifics of the generic that has the type's name.
     pub constructors: Vec<usize>,
     pub operators: Vec<Operator>,
+    /// The bindings that Fortran calls and that cannot be overridden, with the reason.
+    pub sealed: Vec<(String, String)>,
     pub withdrawn: Option<String>,
 }
 
@@ -221,9 +239,31 @@ pub enum Part {
     Class(usize),
     Callback(usize),
     Routine(usize),
+    Override(usize),
 }
 
 impl Routine {
+    /// One that calls no procedure of the library.
+    pub fn of_shim(fortran: &str, module: &str, c_name: String, action: Action, signature: Signature) -> Self {
+        Self {
+            fortran: fortran.to_owned(),
+            module: module.to_owned(),
+            owner: None,
+            c_name,
+            direct_symbol: None,
+            library_symbol: None,
+            own_c_name: None,
+            action,
+            declared: Arc::default(),
+            signature,
+            comment: None,
+            argument_comments: BTreeMap::new(),
+            array_form: None,
+            is_array_form: false,
+            withdrawn: None,
+        }
+    }
+
     pub fn is_procedure(&self) -> bool {
         matches!(self.action, Action::Call(_))
     }
@@ -234,7 +274,19 @@ impl Routine {
     }
 }
 
+impl Callback {
+    /// The C name of the shim's function that gives a trampoline for a function of C, if it needs one.
+    pub fn trampoline(&self) -> Option<String> {
+        (self.signature.convention == Convention::Shim).then(|| format!("linklens_{}", self.c_name))
+    }
+}
+
 impl Class {
+    /// The C name of the shim's function that gives an object whose bindings can be overridden.
+    pub fn extender(&self) -> String {
+        format!("linklens_{}_extend", self.c_name)
+    }
+
     pub fn fortran(&self) -> String {
         format!("{}::{}", self.import.module, self.import.name)
     }
@@ -331,7 +383,11 @@ impl Plan {
             match part {
                 Part::Routine(id) => _ = self.routines[id].withdrawn.get_or_insert(reason),
                 Part::Class(id) => _ = self.classes[id].withdrawn.get_or_insert(reason),
+                Part::Override(id) => _ = self.overrides[id].withdrawn.get_or_insert(reason),
                 Part::Callback(id) => {
+                    for user in self.overrides.iter_mut().filter(|it| it.callback == id) {
+                        user.withdrawn.get_or_insert_with(|| reason.clone());
+                    }
                     for user in self.routines.iter_mut().filter(|it| it.signature.callbacks().any(|used| used == id)) {
                         user.withdrawn.get_or_insert_with(|| reason.clone());
                     }
@@ -353,5 +409,7 @@ impl Plan {
                 self.routines[form].withdrawn = Some(reason);
             }
         }
+        self.withdraw_overrides();
+        self.forget_withdrawn_probes();
     }
 }

@@ -107,7 +107,8 @@ impl Plan {
         {
             datum.withdrawn = verdict(names, false).or(datum.withdrawn.take());
         }
-        for (routine, names) in self.routines.iter_mut().zip(&routines) {
+        let is_probe = |routine: &Routine| matches!(routine.action, Action::Measure { .. });
+        for (routine, names) in self.routines.iter_mut().zip(&routines).filter(|(routine, _)| !is_probe(routine)) {
             if let Some(reason) = verdict(names, is_needed(routine, &needed)) {
                 (routine.withdrawn, routine.own_c_name) = (Some(reason), None);
             }

@@ -1,6 +1,7 @@
 //! The ways in which a value crosses between C and Fortran.
 
-use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Variable};
+use crate::bind::input::{Keep, Uses};
+use crate::fortran_mod::{Expression, Intent, Length, Procedure, Shape, Type, Variable};
 use crate::names::fortran::Compiler;
 
 /// With the size of its kind, as Fortran counts it.
@@ -67,7 +68,7 @@ pub enum Holding {
 pub enum Form {
     Value(Element),
     Reference(Element),
-    /// The address of contiguous elements. An extent that cannot be computed is `None`.
+    /// The address of contiguous elements. An extent that is assumed is `None`.
     Array(Element, Vec<Option<Expression>>),
     /// A CFI descriptor, with its rank unless that is assumed.
     Described(Element, Option<usize>, Holding),
@@ -81,7 +82,7 @@ pub enum Form {
     Objects(usize, Holding),
     /// A function pointer, of a known type or not.
     Callback(Option<usize>),
-    /// `class(*)`, as a tagged address.
+    /// `class(*)`, as a tagged address, with the extents if it is an array.
     Any,
 }
 
@@ -91,6 +92,9 @@ pub struct Parameter {
     /// Never unstated for what the procedure can allocate or point elsewhere.
     pub intent: Intent,
     pub declared: Variable,
+    pub keep: Keep,
+    /// It is a string, or an array of them, that may grow to whatever length it is given.
+    pub is_roomy: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,6 +114,8 @@ pub struct Signature {
     pub result: Option<Parameter>,
     /// For each optional argument that cannot cross, and so is never passed: a sentence that says so.
     pub omissions: Vec<String>,
+    /// The parts of its bounds that only Fortran can read, with the routine that does.
+    pub probes: Vec<(Expression, usize)>,
 }
 
 /// One parameter of the C function. The index counts the parameters and then the result.
@@ -120,6 +126,29 @@ pub enum Slot {
 }
 
 impl Parameter {
+    pub fn new(form: Form, intent: Intent, declared: Variable) -> Self {
+        Self { form, intent, declared, keep: Keep::Never, is_roomy: false }
+    }
+
+    /// Notes what the procedure's statements do with it.
+    pub(super) fn learn(&mut self, uses: &Uses, procedure: &Procedure, is_self: bool) {
+        let declared = &self.declared;
+        let is_pointed_to =
+            (declared.is_target || declared.is_pointer) && !(self.is_replaced() && self.intent == Intent::Out);
+        self.keep = match self.form {
+            Form::Callback(_) => uses.of_callback(procedure, self.name()),
+            Form::Value(_) | Form::NewText | Form::Objects(..) | Form::Described(.., Holding::Allocatable) => {
+                Keep::Never
+            }
+            _ if is_pointed_to && !is_self => uses.of_target(procedure, self.name()),
+            _ => Keep::Never,
+        };
+        self.is_roomy = matches!(declared.ty, Type::Character(_, Length::Assumed))
+            && matches!(self.intent, Intent::Out | Intent::InOut)
+            && !self.is_replaced()
+            && !uses.measures(procedure, &declared.name);
+    }
+
     pub fn name(&self) -> &str {
         &self.declared.name
     }

@@ -3,7 +3,7 @@
 use super::body::{Actual, Body, Given, converted, holds, sizes};
 use super::code::guarded;
 use super::dummy::known_extents;
-use crate::bind::plan::{Convention, Element, Form, Holding};
+use crate::bind::plan::{Convention, Element, Form, Holding, Keep};
 use crate::fortran_mod::{Expression, Intent, Length, Shape, Type, Variable};
 use crate::names::fortran::Compiler;
 
@@ -40,9 +40,11 @@ impl Body<'_> {
             Form::Objects(class, _) => self.replaced_objects(given, *class),
             Form::Callback(id) => self.callback(given, *id),
             Form::Any => {
-                let local = self.local(name, "f", "class(*), pointer", 0);
+                let rank = declared.shape.rank().unwrap_or(0);
+                let local = self.local(name, "f", "class(*), pointer", rank);
+                let unpack = if rank == 0 { "linklens_unpack".into() } else { format!("linklens_unpack_{rank}") };
                 self.before.extend(parameter.is_optional().then(|| format!("nullify ({local})")));
-                self.before.push(given.if_present(&format!("call linklens_unpack({name}, {local})")));
+                self.before.push(given.if_present(&format!("call {unpack}({name}, {local})")));
                 Actual { presence: format!("associated({local})"), text: local }
             }
         }
@@ -133,7 +135,8 @@ impl Body<'_> {
         let (scope, name) = (self.scope, given.name);
         let (interface, address) = match (id, &given.parameter.declared.ty) {
             (Some(id), _) if scope.plan.callbacks[id].signature.convention == Convention::Shim => {
-                (scope.callbacks[&id].interface.clone(), format!("{}({name})", scope.callbacks[&id].trampoline))
+                let (names, is_kept) = (&scope.callbacks[&id], given.parameter.keep != Keep::Never);
+                (names.interface.clone(), format!("{}({name}, .{is_kept}._c_bool)", names.trampoline))
             }
             (Some(id), Type::Procedure(called)) if !called.is_implicit => {
                 (scope.callbacks[&id].interface.clone(), name.into())

@@ -10,7 +10,7 @@ use crate::bind::spell::{self, Dialect};
 use crate::fortran_mod::{Intent, Procedure, Shape, Type, Variable};
 
 /// The dummies of a procedure as the library declares them, under names that hide nothing of the shim's.
-struct Mirror<'a> {
+pub struct Mirror<'a> {
     speller: Speller<'a>,
     procedure: &'a Procedure,
     signature: &'a Signature,
@@ -18,23 +18,23 @@ struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    fn new(scope: &'a Scope, procedure: &'a Procedure, signature: &'a Signature, names: Vec<String>) -> Self {
+    pub fn new(scope: &'a Scope, procedure: &'a Procedure, signature: &'a Signature, names: Vec<String>) -> Self {
         let renamed = signature.parameters.iter().map(|it| it.name().to_owned()).zip(names.iter().cloned()).collect();
         Self { speller: Speller { scope, renamed }, procedure, signature, names }
     }
 
-    fn word(&self) -> &'static str {
+    pub fn word(&self) -> &'static str {
         if self.procedure.result.is_some() { "function" } else { "subroutine" }
     }
 
-    fn header(&self, name: &str, first: Option<&str>) -> String {
+    pub fn header(&self, name: &str, first: Option<&str>) -> String {
         let names: Vec<&str> = first.into_iter().chain(self.names.iter().map(String::as_str)).collect();
         let result = if self.procedure.result.is_some() { " result(result)" } else { "" };
         format!("{} {name}({}){result}", self.word(), names.join(", "))
     }
 
     /// In an order in which bounds name only what is already declared.
-    fn declarations(&self, adjust: impl Fn(&Parameter) -> Variable) -> Vec<String> {
+    pub fn declarations(&self, adjust: impl Fn(&Parameter) -> Variable) -> Vec<String> {
         let mut parameters: Vec<&Parameter> = self.signature.parameters.iter().collect();
         parameters.sort_by_key(|it| (matches!(it.declared.shape, Shape::Explicit(_)), it.length().is_some()));
         let declare = |parameter: &Parameter| match parameter.form {
@@ -121,9 +121,13 @@ pub fn trampolines(scope: &Scope, id: usize) -> Code {
 
     let addresses: Vec<String> = names.numbered.iter().map(|name| format!("c_funloc({name})")).collect();
     code.add(format!(
-        "\nrecursive function {}(from) result(result)\ntype(c_funptr), intent(in) :: from\ntype(c_funptr) :: result, other({})\n\
-         other = [{}]\nresult = other(linklens_slot({slots}, from))\nend function",
+        "\nrecursive function {}(from, is_kept) result(result) bind(c, name=\"{}\")\n\
+         type(c_funptr), value :: from\nlogical(c_bool), value :: is_kept\ntype(c_funptr) :: result, other({})\n\
+         ! An address with its bits flipped is that of a procedure which Fortran can call as it is.\n\
+         result = transfer(not(transfer(from, 0_c_intptr_t)), result)\nif (transfer(from, 0_c_intptr_t) < 0) return\n\
+         other = [{}]\nresult = other(linklens_slot({slots}, from, is_kept))\nend function",
         names.trampoline,
+        callback.trampoline().unwrap_or_default(),
         addresses.len(),
         addresses.join(", ")
     ));

@@ -4,7 +4,7 @@ use super::code::colons;
 use crate::bind::names::Namer;
 use crate::bind::plan::{Element, Form, Holding, Parameter, Signature, Slot, Target};
 use crate::bind::spell;
-use crate::fortran_mod::Expression;
+use crate::fortran_mod::{Expression, Shape};
 use crate::names::fortran::Compiler;
 
 pub fn numeric(element: Element) -> Option<String> {
@@ -130,6 +130,9 @@ fn declaration(parameter: &Parameter, name: &str, keeps_ranks: bool, vendor: Com
         _ if parameter.is_replaced() => format!("type(c_ptr){common} :: {name}"),
         Form::Objects(..) => format!("type(c_ptr), intent(in), optional :: {name}(*)"),
         Form::Callback(_) => format!("type(c_funptr), value :: {name}"),
+        Form::Any if parameter.declared.shape != Shape::Scalar => {
+            format!("type(linklens_any_array), intent(in){optional} :: {name}")
+        }
         Form::Any => format!("type(linklens_any), intent(in){optional} :: {name}"),
         _ => format!("type(c_ptr), value :: {name}"),
     }

@@ -7,6 +7,7 @@ mod callback;
 mod code;
 mod dummy;
 mod objects;
+mod overrides;
 mod result;
 mod routine;
 mod scope;
@@ -16,10 +17,11 @@ use std::ops::Range;
 
 use super::compiler::errors;
 use super::layout::WRITTEN_BY;
-use super::plan::{CALLBACK_SLOTS, Part, Plan};
+use super::plan::{CALLBACK_SLOTS, MOST_ANY_RANK, Part, Plan};
 use scope::Scope;
 
 /// Declarations follow `!--- name`, and procedures `!=== name`. Each is written only if something names it.
+/// The last is repeated for each `RANK`.
 const SUPPORT: &str = include_str!("support.f90");
 
 pub struct Shim {
@@ -52,6 +54,13 @@ pub fn write(plan: &Plan) -> Option<Shim> {
         declarations.push((Part::Callback(id), callback::interfaces(&scope, id)));
         procedures.push((Part::Callback(id), callback::trampolines(&scope, id)));
     }
+    for (id, it) in plan.live_overrides() {
+        procedures.push((Part::Override(id), overrides::procedure(&scope, id, it)));
+    }
+    for &class in scope.extensions.keys() {
+        declarations.extend(overrides::extension(&scope, class));
+        procedures.push(overrides::extender(&scope, class));
+    }
     let (own_declarations, own_procedures) =
         support(declarations.iter().chain(&procedures).map(|(_, code)| code.text()));
 
@@ -83,7 +92,10 @@ pub fn write(plan: &Plan) -> Option<Shim> {
 
 /// The declarations and the procedures of `SUPPORT` that this code needs.
 fn support<'a>(code: impl Iterator<Item = &'a str> + Clone) -> (String, String) {
-    let pieces: Vec<(&str, &str)> = SUPPORT[1..].split("\n!").filter_map(|piece| piece.split_once('\n')).collect();
+    let (plain, ranked) = SUPPORT.split_at(SUPPORT.find("!=== linklens_unpack_RANK").unwrap_or(SUPPORT.len()));
+    let of_rank = |rank: usize| ranked.replace("RANK", &rank.to_string()).replace("(..)", &code::colons(rank));
+    let all = plain.to_owned() + &(1..=MOST_ANY_RANK).map(of_rank).collect::<String>();
+    let pieces: Vec<(&str, &str)> = all[1..].split("\n!").filter_map(|piece| piece.split_once('\n')).collect();
     let mut is_needed: Vec<bool> =
         pieces.iter().map(|(head, _)| code.clone().any(|text| text.contains(&head[4..]))).collect();
     // A piece names only those above it.

@@ -29,6 +29,11 @@ pub fn write(scope: &Scope, routine: &Routine) -> Code {
             let Actual { text, presence } = &actuals[count - 1];
             body.set(given(count - 1), &place.variable, &designator(place), text, presence)
         }
+        Action::Measure { place, inquiry } => match inquiry {
+            None => format!("result = {}", designator(place)),
+            Some((function, None)) => format!("result = {function}({})", designator(place)),
+            Some((function, Some(dimension))) => format!("result = {function}({}, {dimension})", designator(place)),
+        },
         Action::Call(callee) => {
             match callee {
                 Callee::Generic(import) if !is_name(&import.name) => {

@@ -21,6 +21,9 @@ pub struct Scope<'a> {
     /// The component of its family's box that points to an object as this class.
     pointers: BTreeMap<usize, String>,
     pub callbacks: BTreeMap<usize, CallbackNames>,
+    /// By class: the type that overrides its bindings, and the function that makes one.
+    pub extensions: BTreeMap<usize, [String; 2]>,
+    pub overrides: BTreeMap<usize, String>,
     pub has_callbacks: bool,
 }
 
@@ -52,7 +55,7 @@ impl<'a> Scope<'a> {
                 Action::Call(
                     Callee::Named(import) | Callee::Generic(import) | Callee::OfSingleton { object: import, .. },
                 ) => Some(import),
-                Action::Get(place) | Action::Set(place) => place.import.as_ref(),
+                Action::Get(place) | Action::Set(place) | Action::Measure { place, .. } => place.import.as_ref(),
                 Action::Call(_) => None,
             };
             wanted.extend(import.filter(|import| is_name(&import.name)).map(|import| (import, Part::Routine(*id))));
@@ -86,15 +89,41 @@ impl<'a> Scope<'a> {
             }
         }
         let mut callbacks = BTreeMap::new();
-        for (id, callback) in plan.callbacks_of(routines.iter().map(|(_, routine)| *routine)) {
+        // Only a host's one function stands behind the interface of an override.
+        let mut counts: BTreeMap<usize, usize> = plan.live_overrides().map(|(_, it)| (it.callback, 1)).collect();
+        let taken = plan.callbacks_of(routines.iter().map(|(_, routine)| *routine));
+        counts.extend(taken.into_iter().map(|(id, _)| (id, super::CALLBACK_SLOTS)));
+        for (id, count) in counts {
+            let callback = &plan.callbacks[id];
             let name = callback.c_name.to_ascii_lowercase();
             let [interface, c_interface, slots, trampoline, call] =
                 ["", "_c", "_slots", "_trampoline", "_call"].map(|job| namer.claim(&format!("{name}{job}")));
-            let numbered = (1..=super::CALLBACK_SLOTS).map(|number| namer.claim(&format!("{name}_{number}"))).collect();
+            let numbered = (1..=count).map(|number| namer.claim(&format!("{name}_{number}"))).collect();
             callbacks.insert(id, CallbackNames { interface, c_interface, slots, trampoline, call, numbered });
         }
-        let has_callbacks = plan.live_routines().any(|(_, routine)| routine.signature.callbacks().next().is_some());
-        Self { plan, module, namer, imports, entries, families, pointers, callbacks, has_callbacks }
+        let (mut extensions, mut overrides) = (BTreeMap::new(), BTreeMap::new());
+        for (id, it) in plan.live_overrides() {
+            let name = &imports[&plan.classes[it.class].import].0;
+            extensions
+                .entry(it.class)
+                .or_insert_with(|| ["extension", "extend"].map(|job| namer.claim(&format!("{name}_{job}"))));
+            overrides.insert(id, namer.claim(&format!("{name}_{}_override", it.binding)));
+        }
+        let has_callbacks = !overrides.is_empty()
+            || plan.live_routines().any(|(_, routine)| routine.signature.callbacks().next().is_some());
+        Self {
+            plan,
+            module,
+            namer,
+            imports,
+            entries,
+            families,
+            pointers,
+            callbacks,
+            extensions,
+            overrides,
+            has_callbacks,
+        }
     }
 
     /// One for each module, since gfortran reads a module anew for each line.

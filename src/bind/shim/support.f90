@@ -16,11 +16,29 @@
   type :: linklens_opaque
     type(c_ptr) :: address
   end type
+!--- linklens_any_array
+  ! Contiguous values for an array of class(*).
+  type, bind(c) :: linklens_any_array
+    integer(c_int) :: tag
+    type(c_ptr) :: data
+    integer(c_size_t) :: length, extents(7)
+  end type
+!--- linklens_find
+  ! Gives the procedure that is to stand for a binding of the object with this origin.
+  abstract interface
+    pure type(c_funptr) function linklens_finder(origin, number) bind(c)
+      import
+      integer(c_int64_t), intent(in) :: origin
+      integer(c_int), value :: number
+    end function
+  end interface
+  procedure(linklens_finder), pointer :: linklens_find => null()
 !--- linklens_slots
   ! The C functions behind the trampolines for one interface.
   type :: linklens_slots
     type(c_funptr) :: address(SLOTS) = c_null_funptr
     integer(c_int64_t) :: last_given(SLOTS) = 0
+    logical :: is_kept(SLOTS) = .false.
     ! Room for a pthread_mutex_t, which on Linux starts as zeros.
     integer(c_int64_t) :: mutex(8) = 0
   end type
@@ -108,19 +126,23 @@
   end subroutine
 !=== linklens_slot
   ! The slot that already has this function, or else the one that was given out longest ago.
-  recursive integer function linklens_slot(slots, address) result(slot)
+  ! One whose function the library may have stored is never given to another.
+  recursive integer function linklens_slot(slots, address, is_kept) result(slot)
     type(linklens_slots), intent(inout), target :: slots
     type(c_funptr), intent(in) :: address
+    logical(c_bool), intent(in) :: is_kept
     if (linklens_lock(slots%mutex) /= 0) error stop "cannot lock the table of callbacks"
     do slot = SLOTS, 1, -1
       if (c_associated(slots%address(slot), address)) exit
     end do
-    if (slot == 0) then
-      slot = minloc(slots%last_given, 1)
-      slots%address(slot) = address
+    if (slot == 0) slot = minloc(slots%last_given, 1, mask=.not. slots%is_kept)
+    if (slot > 0) then
+      if (.not. c_associated(slots%address(slot), address)) slots%address(slot) = address
+      slots%last_given(slot) = maxval(slots%last_given) + 1
+      slots%is_kept(slot) = slots%is_kept(slot) .or. is_kept
     end if
-    slots%last_given(slot) = maxval(slots%last_given) + 1
     if (linklens_unlock(slots%mutex) /= 0) error stop "cannot unlock the table of callbacks"
+    if (slot == 0) error stop "the library may hold only SLOTS different functions of C for one interface"
   end function
 !=== linklens_unpack
   subroutine linklens_unpack(from, object)
@@ -166,3 +188,27 @@
     type is (linklens_opaque); to%tag = 9; to%data = c_loc(object)
     end select
   end function
+!=== linklens_unpack_RANK
+  subroutine linklens_unpack_RANK(from, array)
+    type(linklens_any_array), intent(in) :: from
+    class(*), pointer, intent(out) :: array(..)
+    integer(c_int32_t), pointer :: integer4(..)
+    integer(c_int64_t), pointer :: integer8(..)
+    real(c_float), pointer :: real4(..)
+    real(c_double), pointer :: real8(..)
+    complex(c_float_complex), pointer :: complex4(..)
+    complex(c_double_complex), pointer :: complex8(..)
+    logical(4), pointer :: logical4(..)
+    character(len=from%length), pointer :: text(..)
+    nullify (array)
+    select case (from%tag)
+    case (1); call c_f_pointer(from%data, integer4, from%extents(:RANK)); array => integer4
+    case (2); call c_f_pointer(from%data, integer8, from%extents(:RANK)); array => integer8
+    case (3); call c_f_pointer(from%data, real4, from%extents(:RANK)); array => real4
+    case (4); call c_f_pointer(from%data, real8, from%extents(:RANK)); array => real8
+    case (5); call c_f_pointer(from%data, complex4, from%extents(:RANK)); array => complex4
+    case (6); call c_f_pointer(from%data, complex8, from%extents(:RANK)); array => complex8
+    case (7); call c_f_pointer(from%data, logical4, from%extents(:RANK)); array => logical4
+    case (8); call c_f_pointer(from%data, text, from%extents(:RANK)); array => text
+    end select
+  end subroutine

@@ -312,6 +312,8 @@ impl Reader<'_> {
             is_allocatable: has("allocatable"),
             is_target: has("target"),
             is_contiguous: has("contiguous"),
+            is_shifted: shape
+                .is_some_and(|it| it.ends_with(':') && split(it, ',').iter().any(|it| ![":", "1_8:"].contains(it))),
             is_coarray: rest.starts_with('['),
             is_protected: has("protected"),
             is_parameter: has("parameter"),
@@ -360,7 +362,9 @@ impl Reader<'_> {
                     let object = attributes.iter().find_map(|text| text.strip_prefix("pass(")?.strip_suffix(')'));
                     let by_name = procedure.arguments.iter().position(|argument| Some(&*argument.name) == object);
                     let passed = (!attributes.contains(&"nopass")).then_some(by_name.unwrap_or(0));
-                    ty.bindings.push(Binding { name: name.to_owned(), procedure, passed, is_private });
+                    let (name, is_deferred) = (name.to_owned(), attributes.contains(&"deferred"));
+                    let is_overridable = !attributes.contains(&"non_overridable");
+                    ty.bindings.push(Binding { name, procedure, passed, is_deferred, is_overridable, is_private });
                 }
                 _ => {}
             }

@@ -77,15 +77,38 @@ pub fn expression(text: &str, arguments: &[&str]) -> Expression {
     }
     match applied(text) {
         ("", Some(inner), "") => *part(inner),
-        (name, None, "") if arguments.contains(&name) => Expression::Argument(name.to_owned()),
         (name, None, "%len") => Expression::call("len", vec![*part(name)]),
-        (digits, None, "") => without_kind(digits).parse().map_or(Expression::Unknown, Expression::Integer),
+        (digits, None, "") if !is_name(digits) => {
+            without_kind(digits).parse().map_or(Expression::Unknown, Expression::Integer)
+        }
         (name, Some(inner), "") if !arguments.contains(&name) => {
             let given = split(inner, ',').into_iter().filter(|given| !given.starts_with("kind="));
-            Expression::call(name, given.map(|given| *part(given.strip_prefix("dim=").unwrap_or(given))).collect())
+            let given = given.map(|given| *part(given.strip_prefix("dim=").unwrap_or(given)));
+            match Expression::call(name, given.collect()) {
+                Expression::Unknown => designator(text, arguments),
+                call => call,
+            }
         }
-        _ => Expression::Unknown,
+        _ => designator(text, arguments),
     }
+}
+
+/// As in `grid%n` or `dims(2_8)`. A function of constants looks the same, and is later found to be no variable.
+fn designator(text: &str, arguments: &[&str]) -> Expression {
+    let parts: Vec<_> = split(text, '%').into_iter().map(applied).collect();
+    let Some(&(root, ..)) =
+        parts.first().filter(|_| parts.iter().all(|(name, _, rest)| is_name(name) && rest.is_empty()))
+    else {
+        return Expression::Unknown;
+    };
+    let subscripts =
+        |inner| split(inner, ',').into_iter().map(|it| without_kind(it).parse().ok()).collect::<Option<_>>();
+    let steps = parts.iter().enumerate().flat_map(|(at, &(name, inner, _))| {
+        let component = (at > 0).then(|| Some(Step::Component(name.to_owned())));
+        component.into_iter().chain(inner.map(|inner| subscripts(inner).map(Step::Subscripts)))
+    });
+    let root = if arguments.contains(&root) { Root::Argument(root.into()) } else { Root::Variable(Id::new("", root)) };
+    Expression::designator(root, steps)
 }
 
 fn without_kind(literal: &str) -> &str {

@@ -270,6 +270,9 @@ impl<'a> Reader<'a> {
             is_allocatable: attributes.has("ALLOCATABLE"),
             is_target: attributes.has("TARGET"),
             is_contiguous: attributes.has("CONTIGUOUS"),
+            is_shifted: shape.at(2).text() == "ASSUMED_SHAPE"
+                && (0..shape.at(0).number().min(15))
+                    .any(|at| self.expression(shape.at(3 + 2 * at)).constant() != Some(1)),
             is_coarray: attributes.has("CODIMENSION"),
             is_protected: attributes.has("PROTECTED"),
             is_thread_local: attributes.has("THREADPRIVATE"),
@@ -347,13 +350,11 @@ impl<'a> Reader<'a> {
             _ if item.at(0).text() != "VARIABLE" && item.at(1).at(0).text() != "INTEGER" => Expression::Unknown,
             ("CONSTANT", digits) => digits.parse().map_or(Expression::Unknown, Expression::Integer),
             ("VARIABLE", _) => {
-                let is_whole = item.at(4).items().iter().all(|part| part.at(1).at(0).text() == "FULL");
-                match symbol() {
-                    Some(symbol) if is_whole && symbol.attributes.has("DUMMY") && is_name(symbol.name) => {
-                        Expression::Argument(symbol.name.to_owned())
-                    }
-                    _ => Expression::Unknown,
-                }
+                let Some(symbol) = symbol().filter(|symbol| is_name(symbol.name)) else { return Expression::Unknown };
+                let is_dummy = symbol.attributes.has("DUMMY");
+                let root = if is_dummy { Root::Argument(symbol.name.into()) } else { Root::Variable(type_id(symbol)) };
+                let parts = item.at(4).items().iter().filter(|part| part.at(1).at(0).text() != "FULL");
+                Expression::designator(root, parts.filter_map(|part| self.step(part)))
             }
             ("OP", "PARENTHESES" | "UPLUS") => *operand(4),
             ("OP", "UMINUS") => operand(4).negated(),
@@ -370,6 +371,22 @@ impl<'a> Reader<'a> {
             }
             _ => Expression::Unknown,
         }
+    }
+
+    /// `None` for a step that the source does not show, into a parent or into the container of a polymorphic object.
+    fn step(&self, part: &Item) -> Option<Option<Step>> {
+        if part.at(0).text() == "ARRAY" && part.at(1).at(0).text() == "ELEMENT" {
+            let subscripts = (0..part.at(1).at(1).number().min(15)).map(|at| self.expression(part.at(1).at(2 + at)));
+            return Some(subscripts.map(|it| it.constant()).collect::<Option<_>>().map(Step::Subscripts));
+        }
+        let Some(ty) = self.symbols.get(&part.at(1).number()).filter(|_| part.at(0).text() == "COMPONENT") else {
+            return Some(None);
+        };
+        let at = ty.components.items().iter().position(|it| it.at(0).number() == part.at(2).number());
+        let name = at.map(|at| ty.components.at(at).at(1).text());
+        let is_parent = at == Some(0) && ty.attributes.at(6).number() > 0;
+        (!is_parent && name != Some("_data"))
+            .then(|| name.filter(|it| is_name(it)).map(|it| Step::Component(it.into())))
     }
 
     fn derived_type(&self, symbol: &Symbol) -> Result<DerivedType> {
@@ -418,7 +435,8 @@ impl<'a> Reader<'a> {
                 let procedure = self.procedure(binding.at(7).number())?;
                 let by_name = procedure.arguments.iter().position(|argument| argument.name == binding.at(5).text());
                 let passed = (!binding.has("NOPASS")).then_some(by_name.unwrap_or(0));
-                ty.bindings.push(Binding { name, procedure, passed, is_private });
+                let (is_deferred, is_overridable) = (binding.has("DEFERRED"), !binding.has("NON_OVERRIDABLE"));
+                ty.bindings.push(Binding { name, procedure, passed, is_deferred, is_overridable, is_private });
             }
         }
         Ok(ty)

@@ -1,0 +1,157 @@
+! What Fortran frees, moves or stores.
+module lives
+  implicit none
+  real(8), allocatable :: field(:)
+  real(8), pointer :: lent(:) => null()
+
+  abstract interface
+    real(8) function term(x)
+      real(8), intent(in) :: x(:)
+    end function
+  end interface
+  procedure(term), pointer, private :: chosen => null()
+
+  type :: cell
+    integer :: number = 0, sides(2) = [1, 2]
+  end type
+
+  type :: grid
+    real(8), allocatable :: values(:)
+    type(cell), allocatable :: corner, cells(:)
+  contains
+    procedure :: resize
+  end type
+
+  type, private :: slot
+    procedure(term), pointer, nopass :: f => null()
+  end type
+
+  type :: series
+    type(slot), private :: terms(100)
+    integer :: count = 0
+  contains
+    procedure :: add, total
+  end type
+
+  type :: model
+    real(8) :: scale = 1
+  contains
+    procedure :: rate, run
+  end type
+
+  type, abstract :: equation
+  contains
+    procedure(slope), deferred :: derive
+  end type
+
+  abstract interface
+    subroutine slope(self, y, dy)
+      import :: equation
+      class(equation), intent(inout) :: self
+      real(8), intent(in) :: y(:)
+      real(8), intent(out) :: dy(:)
+    end subroutine
+  end interface
+contains
+  subroutine resize(self, n, value)
+    class(grid), intent(inout) :: self
+    integer, intent(in) :: n
+    real(8), intent(in) :: value
+    if (allocated(self%values)) deallocate (self%values)
+    if (allocated(self%corner)) deallocate (self%corner)
+    if (allocated(self%cells)) deallocate (self%cells)
+    if (n == 0) return
+    allocate (self%values(n), source=value)
+    allocate (self%corner, self%cells(2))
+    self%corner%number = n
+  end subroutine
+
+  type(grid) function solved(n)
+    integer, intent(in) :: n
+    call solved%resize(n, 2d0)
+  end function
+
+  subroutine steal(from, values)
+    type(grid), intent(inout) :: from
+    real(8), allocatable, intent(out) :: values(:)
+    call move_alloc(from%values, values)
+  end subroutine
+
+  recursive subroutine show_local(watch)
+    interface
+      subroutine watch(it)
+        import :: cell
+        type(cell), intent(inout) :: it
+      end subroutine
+    end interface
+    type(cell) :: local
+    call watch(local)
+  end subroutine
+
+  subroutine lend(x)
+    real(8), intent(in), target :: x(:)
+    lent => x
+  end subroutine
+
+  subroutine shifted(a, lower)
+    real(8), allocatable, intent(inout) :: a(:)
+    integer, intent(out) :: lower
+    if (.not. allocated(a)) allocate (a(0:2), source=1d0)
+    lower = lbound(a, 1)
+  end subroutine
+
+  subroutine iterate(watch)
+    procedure(term) :: watch
+    real(8), allocatable :: x(:)
+    integer :: i
+    allocate (x(2))
+    do i = 1, 3
+      x = i
+      x(1) = watch(x)
+    end do
+  end subroutine
+
+  subroutine add(self, f)
+    class(series), intent(inout) :: self
+    procedure(term) :: f
+    self%count = self%count + 1
+    self%terms(self%count)%f => f
+  end subroutine
+
+  real(8) function total(self)
+    class(series), intent(in) :: self
+    integer :: i
+    total = 0
+    do i = 1, self%count
+      total = total + self%terms(i)%f([1d0])
+    end do
+  end function
+
+  subroutine choose(f)
+    procedure(term) :: f
+    chosen => f
+  end subroutine
+
+  real(8) function use_chosen()
+    use_chosen = chosen([1d0])
+  end function
+
+  real(8) function rate(self, x)
+    class(model), intent(in) :: self
+    real(8), intent(in) :: x
+    rate = self%scale*x
+  end function
+
+  real(8) function run(self)
+    class(model), intent(in) :: self
+    run = self%rate(2d0)
+  end function
+
+  subroutine euler(system, y)
+    class(equation), intent(inout) :: system
+    real(8), intent(inout) :: y(:)
+    real(8) :: dy(size(y))
+    call system%derive(y, dy)
+    y = y + dy
+  end subroutine
+end module
