@@ -5,7 +5,7 @@ use super::passing::{Frame, Passing};
 use crate::bind::c::types::declare;
 use crate::bind::layout;
 use crate::bind::names::Namer;
-use crate::bind::plan::{Action, Form, Parameter, Routine, Slot};
+use crate::bind::plan::{Action, Element, Form, Parameter, Routine, Slot};
 use crate::bind::spell;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +22,8 @@ pub struct Function {
     pub parameters: Vec<Formal>,
     /// The names that stand for `bool` where nothing may be converted to it.
     pub exact_bools: Vec<String>,
+    /// The bytes of the real and complex numbers that its callbacks take and give.
+    pub callback_precision: usize,
     is_const: bool,
     body: Vec<String>,
 }
@@ -79,13 +81,13 @@ impl Writer<'_> {
                 .to_owned()
         };
 
+        let is_inert = routine.declared.is_pure && signature.parameters.iter().all(Parameter::is_in);
+        let only_reads = is_inert || matches!(routine.action, Action::Get(_));
         let mut after = self.lifetimes(&frame);
         if self.has_callbacks && routine.is_procedure() {
             body.push(format!("const linklens::call {guard};"));
             after.push(format!("{guard}.rethrow();"));
-        } else if !matches!(routine.action, Action::Get(_))
-            && !(routine.declared.is_pure && signature.parameters.iter().all(Parameter::is_in))
-        {
+        } else if !only_reads {
             after.insert(0, "linklens::note_change();".into());
         }
         let refs = (0..count).filter(|&at| passed[at].ty.contains("linklens::ref<")).map(|at| frame.names[at].clone());
@@ -147,6 +149,10 @@ impl Writer<'_> {
             returned,
             parameters: (first..count).map(parameter).collect(),
             exact_bools: Vec::new(),
+            callback_precision: (signature.callbacks().flat_map(|id| self.plan.callbacks[id].signature.all()))
+                .filter_map(|it| it.element().filter(|it| matches!(it, Element::Real(..=8) | Element::Complex(..=8))))
+                .map(Element::size)
+                .sum(),
             is_const,
             body,
         }

@@ -53,13 +53,12 @@ impl Writer<'_> {
         lines
     }
 
-    /// For the getter of an allocatable, whose result must notice a reallocation: the body that wraps the plain one.
+    /// For a getter whose result must notice a reallocation: the body that wraps the plain one.
     pub(super) fn watched(&self, frame: &Frame, body: &[String]) -> Option<Vec<String>> {
         let (Action::Get(place), Some(result)) = (&frame.routine.action, &frame.signature.result) else { return None };
-        if !place.variable.is_allocatable
-            || result.holding() != Holding::Pointer
-            || result.element() == Some(Element::Text)
-        {
+        // A pointer to an array is mostly its owner, and one to an object mostly a link.
+        let is_owner = place.variable.is_allocatable || (place.variable.is_pointer && result.element().is_some());
+        if !is_owner || result.holding() != Holding::Pointer || result.element() == Some(Element::Text) {
             return None;
         }
         let (head, holder, given, lent) = match frame.routine.owner {

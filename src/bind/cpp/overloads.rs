@@ -8,7 +8,7 @@ use crate::bind::plan::{Element, Form};
 /// Those that C++ cannot tell from another are left to their own names.
 pub fn settle(mut overloads: Vec<Function>) -> Vec<Function> {
     tell_ranks_apart(&mut overloads);
-    overloads.sort_by_key(disguises);
+    overloads.sort_by_key(|it| (disguises(it), std::cmp::Reverse(it.callback_precision)));
     let mut seen = BTreeSet::new();
     overloads.retain(|function| seen.insert(key(function)));
     keep_strings_from_bools(&mut overloads);

@@ -69,7 +69,7 @@ pub fn write(
     }
     // R has a `gamma` and an `xerbla` of its own, which would get the library's calls.
     let text = format!(
-        "# {WRITTEN_BY}; do not edit.\n\nSOURCE_FLAGS = -ffree-line-length-none {}\nSHIM_FLAGS = -w {}\n\
+        "# {WRITTEN_BY}; do not edit.\n\nSOURCE_FLAGS = -w -ffree-line-length-none {}\nSHIM_FLAGS = -w {}\n\
          PKG_LIBS = -Wl,-Bsymbolic-functions {}{}{} $(FLIBS) -ldl -pthread\nOBJECTS = bindings.o{objects}\n\nall: $(SHLIB)\n{rules}",
         portable(&[&flags.compile[..], library.stack_flag.as_slice()].concat()),
         portable(&flags.for_generated_code()),

@@ -91,6 +91,7 @@ pub fn write(
         format!("The licence of the Fortran sources applies.\n{WRITTEN_BY}; remove this line to keep your changes.\n");
     let mut files = vec![
         ("DESCRIPTION".into(), description.into()),
+        (".Rbuildignore".into(), format!("# {WRITTEN_BY}; do not edit.\n\\.(o|so|mod|smod)$\n").into()),
         ("LICENSE".into(), licence.into()),
         ("NAMESPACE".into(), names::namespace(&surface, &package).into()),
         ("R/bindings.R".into(), names::write(&surface, &operators).into()),

@@ -34,6 +34,12 @@ static void views_and_parts()
     lives::set_field(std::vector<double>(3));
     THROWS(std::logic_error, field[0] = 1);
 
+    std::vector<double> target(3);
+    lives::lend(target);
+    auto lent = lives::lent();
+    lives::lend({1, 2});
+    THROWS(std::logic_error, lent[0] = 1);
+
     linklens::array<double> a;
     int lower = 9;
     lives::shifted(a, lower);
@@ -84,6 +90,7 @@ static void sizes_strings_and_numbers()
     THROWS(std::length_error, values::set_label("abcde"));
     THROWS(std::length_error, values::set_codes({"a", "abc"}));
 
+    assert(values::sample([](double x) { return x; }) == 0.1);
     float single = 1;
     int whole = 3;
     values::halve(single);
