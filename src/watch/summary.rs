@@ -99,7 +99,10 @@ fn likenesses(finding: &Finding, record: &Record) -> [Option<String>; 2] {
         let is_on_line = record.command.iter().any(|word| is_same(Path::new(word)));
         is_same(as_path(&record.output)) || (is_on_line && path.extension().is_some() && library_name(path).is_none())
     };
-    let general = |text: &str| text.split(' ').filter(|word| !is_links_own(word)).collect::<Vec<_>>().join(" ");
+    // One link may lack a single symbol, and the next several.
+    let is_pronoun = |word: &str| ["it", "them"].contains(&word.trim_end_matches([',', ';']));
+    let general =
+        |text: &str| Vec::from_iter(text.split(' ').filter(|word| !is_links_own(word) && !is_pronoun(word))).join(" ");
     // A fault of the command is known by its cure: `-lm` is one fault, whichever function each program calls.
     let has_cure = !record.linked && record.verdict.fix.is_some() && !finding.help.is_empty();
     let said = general(&finding.message) + &general(&finding.linker_said.join(" "));

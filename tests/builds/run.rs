@@ -49,6 +49,17 @@ fn a_fault_of_many_programs_appears_once_with_its_patch() {
 }
 
 #[test]
+fn a_library_is_one_fault_however_many_of_its_symbols_each_link_lacks() {
+    let build = Build::new([
+        ("a.c", "#include <math.h>\nint main(int n) { return cos(n); }"),
+        ("b.c", "#include <math.h>\nint main(int n) { return cos(n) + tan(n); }"),
+    ]);
+    let report = build.linklens("run --no-patch --format json -- make -k a b").json();
+    assert_eq!(causes(&report), ["missing-library"]);
+    assert_eq!(report["findings"][0]["links"], json!(["a", "b"]));
+}
+
+#[test]
 fn a_silent_fault_in_a_library_of_many_programs_appears_once() {
     let rules =
         "all: p1 p2 p3\nCFLAGS = -g\nlibx.a: wrong.o twice.o\n\tar rcs $@ $^\np%: main.o libx.a\n\t$(CC) $^ -o $@\n";

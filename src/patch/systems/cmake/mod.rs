@@ -381,11 +381,16 @@ impl<'a> Project<'a> {
             return Some(vec![Draft::of(if is_passed_over { self.enable(language) } else { self.watch_glob(target) })]);
         }
         // The library that has it was not built yet, since nothing said that it had to be.
-        let mut libraries = Vec::from_iter(self.model.targets.iter().filter(has_it).filter(|it| it.is_library()));
+        let has_object = |target: &&Target| {
+            let objects = target.sources.iter().filter(|it| it.extension().is_some_and(|it| it == "o"));
+            objects.filter_map(|it| self.model.maker(it)).any(|it| has_it(&it))
+        };
+        let libraries = self.model.targets.iter().filter(|it| it.is_library() && (has_it(it) || has_object(it)));
+        let mut libraries = Vec::from_iter(libraries);
         let is_used = |target: &Target| {
             self.model.named(&["target_link_libraries"]).any(|it| it.items().skip(1).any(|it| it == target.name))
         };
-        libraries.sort_by_key(|it| (!is_used(it), it.kind != "SHARED_LIBRARY"));
+        libraries.sort_by_key(|it| (!is_used(it), it.kind == "OBJECT_LIBRARY", it.kind != "SHARED_LIBRARY"));
         let file = |it: &Target| it.artifacts.first().map(|it| Library { file: it.display().to_string(), name: None });
         let mut drafts =
             Vec::from_iter(libraries.into_iter().take(2).filter_map(file).flat_map(|it| self.link(&users, &[it])));
