@@ -31,7 +31,7 @@ xz() {
 }
 lapack() {
     unpack=lapack_*.orig.tar.gz
-    build='cmake -B b -DCMAKE_BUILD_TYPE=Debug -DCBLAS=ON -DBUILD_TESTING=ON && cmake --build b'
+    build='cmake -B b -DCMAKE_BUILD_TYPE=Debug -DCBLAS=ON -DBUILD_TESTING=ON -DBUILD_INDEX64_EXT_API=OFF && cmake --build b'
     rebuild='cmake --build b -- -k'
     fault="sed -i 's/ \${TMGLIB} / /' TESTING/LIN/CMakeLists.txt"
     cause=missing-library
