@@ -201,7 +201,7 @@ fn compile(source: &Source, number: usize, more: &[BString], workshop: &Workshop
 /// All that is done with a source's text without a compiler.
 #[cfg(any(test, fuzzing))]
 pub fn scan_source(text: &[u8]) {
-    use crate::fortran_mod::{Type, Variable};
+    use crate::fortran_mod::{Id, Type, Variable};
     use crate::source::fortran::statements;
     use bstr::ByteSlice;
 
@@ -219,5 +219,10 @@ pub fn scan_source(text: &[u8]) {
             locals: &locals::Locals::default(),
             kinds: super::flags::Flags::default().default_kinds(),
         }]);
+        let ids: Vec<_> = outline.bodies.iter().map(|body| Id::new(&body.module, &body.name)).collect();
+        let uses = Uses::read([outline.bodies].into_iter(), false, true);
+        for procedure in ids.into_iter().map(|id| Procedure { id, ..procedure.clone() }) {
+            _ = (uses.of_callback(&procedure, "f"), uses.of_target(&procedure, "f"), uses.measures(&procedure, "f"));
+        }
     }
 }
