@@ -55,8 +55,9 @@ impl Files {
             for folder in project.source_folders.iter().filter(|it| it.is_dir()) {
                 files.extend(files_in(folder, input::is_source)?);
                 // The driver compiles these as it links.
-                self.binaries
-                    .extend(files_in(folder, |it| has_ending(it, "c"))?.iter().map(|it| absolute(&as_word(it))));
+                let others = files_in(folder, |it| has_ending(it, "c") || has_ending(it, "cpp"))?;
+                self.flags.link.extend(others.iter().any(|it| has_ending(it, "cpp")).then(|| "-lstdc++".into()));
+                self.binaries.extend(others.iter().map(|it| absolute(&as_word(it))));
             }
             self.flags.compile.extend(project.flags.compile);
             self.flags.link.extend(project.flags.link);

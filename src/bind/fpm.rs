@@ -5,9 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
 use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
 
 use super::flags::{Flags, include_flag};
+use super::input::{has_fixed_ending, is_source};
 
 pub const MANIFEST: &str = "fpm.toml";
 
@@ -97,7 +100,8 @@ impl Project {
         let version =
             fs::read_to_string(folder.join(&manifest.version)).map_or(manifest.version, |it| it.trim().into());
         let (compile, link) = (&mut self.flags.compile, &mut self.flags.link);
-        self.source_folders.push(folder.join(manifest.library.source_dir.unwrap_or("src".into())));
+        let sources = folder.join(manifest.library.source_dir.unwrap_or("src".into()));
+        self.source_folders.push(sources.clone());
         let includes = words(manifest.library.include_dir).unwrap_or(vec!["include".into()]);
         compile.extend(includes.iter().map(|it| folder.join(it)).filter(|it| it.is_dir()).map(include_flag));
         for (_, preprocessor) in manifest.preprocess.into_iter().filter(|(name, _)| name == "cpp") {
@@ -108,13 +112,25 @@ impl Project {
             compile.extend(["-cpp".into()].into_iter().chain(macros).map(Into::into));
         }
         link.extend(words(manifest.build.link).unwrap_or_default().iter().map(|name| format!("-l{name}").into()));
-        if folder == root {
-            compile.extend(
-                ["free", "fixed"]
-                    .iter()
-                    .filter(|form| manifest.fortran.source_form == **form)
-                    .map(|form| format!("-f{form}-form").into()),
+        // One set of flags serves all packages, so a form is asked for only where the endings would tell another.
+        let sources = WalkDir::new(&sources).into_iter().flatten().map(DirEntry::into_path).filter(|it| is_source(it));
+        let forms: BTreeSet<&str> = sources.map(|it| if has_fixed_ending(&it) { "fixed" } else { "free" }).collect();
+        let form = manifest.fortran.source_form;
+        if ["free", "fixed"].contains(&&*form) && forms.iter().any(|it| *it != form) {
+            compile.push(format!("-f{form}-form").into());
+        }
+        let mut macros = BTreeMap::new();
+        for word in compile.iter().filter_map(|word| word.strip_prefix(b"-D")) {
+            let earlier = macros.insert(word.split_str("=").next(), word).unwrap_or(word);
+            ensure!(
+                earlier == word,
+                "{} defines {} where another package has {}; build them with fpm, and bind the module files",
+                path.display(),
+                word.as_bstr(),
+                earlier.as_bstr()
             );
+        }
+        if folder == root {
             self.version = Some(version).filter(|it| super::check_version(it).is_ok());
         }
         for (name, dependency) in manifest.dependencies {

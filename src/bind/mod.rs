@@ -85,7 +85,12 @@ pub fn run(request: &Request) -> Result<Outcome> {
     if request.makes_r_package {
         r::check(request.name, !given.module_files.is_empty(), &workshop)?;
     }
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(names::PYTHON_MODULES.contains(request.name).then(|| {
+        format!(
+            "Python has a module {} of its own; to use these bindings from Python, choose another --name",
+            request.name
+        )
+    }));
 
     let library =
         step("reading the library", || input::read(&given.sources, &given.module_files, &workshop, &mut warnings))?;

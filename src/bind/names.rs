@@ -20,6 +20,7 @@ static C_GLOBAL: Words = LazyLock::new(|| words(&["c", "libc"]));
 static PYTHON: Words = LazyLock::new(|| words(&["python"]));
 static R: Words = LazyLock::new(|| words(&["r"]));
 static FORTRAN: Words = LazyLock::new(|| words(&["shim"]));
+pub static PYTHON_MODULES: Words = LazyLock::new(|| words(&["python-modules"]));
 pub static PYTHON_BUILTINS: Words = LazyLock::new(|| words(&["python-builtins"]));
 
 /// The names of one scope.

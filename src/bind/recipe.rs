@@ -146,7 +146,9 @@ fn for_program(request: &Request, plan: &Plan, workshop: &Workshop) -> String {
         own.extend([joined(&[b"-L", &folder]), by_name]);
     }
     let mut shared = link::library_flags(&workshop.flags);
-    shared.retain(|word| ![".a", ".o", ".c"].iter().any(|end| word.ends_with_str(end)) && word != "-Wl,--no-as-needed");
+    shared.retain(|word| {
+        ![".a", ".o", ".c", ".cpp"].iter().any(|end| word.ends_with_str(end)) && word != "-Wl,--no-as-needed"
+    });
     // All that does not need the missing symbols works, since they are looked up late.
     let lenient = Vec::from_iter(plan.lacks_symbols.then(|| "-Wl,--allow-shlib-undefined".into()));
     let linked = [link::run_path(&absolute(&folder)), shared, runtime, lenient].concat();

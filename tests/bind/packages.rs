@@ -16,6 +16,7 @@ fn project() -> Build {
         ("pond/my reeds/fpm.toml", "name = \"reeds\"\n"),
         ("pond/my reeds/src/reeds.f90", "module reeds\ninclude 'n.inc'\nend\n"),
         ("pond/my reeds/include/n.inc", "integer, parameter :: n = 4\n"),
+        ("pond/my reeds/src/more.cpp", "extern \"C\" int *more() { return new int; }\n"),
     ])
 }
 
@@ -61,9 +62,11 @@ fn without_the_headers_of_python_the_library_is_still_built() {
 fn what_cannot_be_packed_is_named() {
     let build = project();
     build.step("mkdir empty far && printf '[dependencies]\\nx.git = \"y\"' >far/fpm.toml");
+    build.step("mkdir clash && printf 'preprocess.cpp.macros = \"DEPTH=1\"\\ndependencies.p.path = \"../pond\"' >clash/fpm.toml");
     for (arguments, words) in [
         ("empty", "empty holds no Fortran sources"),
         ("far", "needs x, which is not in far/build/dependencies/x"),
+        ("clash", "defines DEPTH=3 where another package has DEPTH=1"),
         ("pond --wheel --package-version v1", "must be numbers"),
         ("pond --r-package -- flang-new-19", "bind with gfortran"),
     ] {

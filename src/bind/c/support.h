@@ -23,7 +23,9 @@ __extension__ typedef __int128 linklens_int128;
 #endif
 #ifdef __SIZEOF_FLOAT128__
 __extension__ typedef __float128 linklens_quad;
-typedef struct { linklens_quad re, im; } linklens_complex_quad;
+typedef struct {
+    linklens_quad re, im;
+} linklens_complex_quad;
 #endif
 
 /* A procedure whose arguments are not known. Cast your function to it. */
@@ -31,14 +33,31 @@ typedef void (*linklens_function)(void);
 
 /* A value for a class(*) argument: its address, and the length if it is text. A logical is an int, a pointer is
    the address of a void *, and an object is the handle itself. */
-typedef struct { int tag; void *data; size_t length; } linklens_any;
+typedef struct {
+    int tag;
+    void *data;
+    size_t length;
+} linklens_any;
 enum {
-    LINKLENS_OTHER, LINKLENS_INT32, LINKLENS_INT64, LINKLENS_FLOAT, LINKLENS_DOUBLE, LINKLENS_COMPLEX_FLOAT,
-    LINKLENS_COMPLEX_DOUBLE, LINKLENS_LOGICAL, LINKLENS_TEXT, LINKLENS_POINTER, LINKLENS_OBJECT
+    LINKLENS_OTHER,
+    LINKLENS_INT32,
+    LINKLENS_INT64,
+    LINKLENS_FLOAT,
+    LINKLENS_DOUBLE,
+    LINKLENS_COMPLEX_FLOAT,
+    LINKLENS_COMPLEX_DOUBLE,
+    LINKLENS_LOGICAL,
+    LINKLENS_TEXT,
+    LINKLENS_POINTER,
+    LINKLENS_OBJECT
 };
 
 /* The same for a contiguous array of class(*). */
-typedef struct { int tag; void *data; size_t length, extents[7]; } linklens_any_array;
+typedef struct {
+    int tag;
+    void *data;
+    size_t length, extents[7];
+} linklens_any_array;
 
 #define LINKLENS_STATIC static __attribute__((unused))
 

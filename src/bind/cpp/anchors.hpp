@@ -24,7 +24,10 @@ public:
             look();
     }
     void watch(std::function<bool()> is_in_place) { watchers += !std::exchange(is_in_place_, std::move(is_in_place)); }
-    void lose() { watch([] { return false; }), note_change(); }
+    void lose()
+    {
+        watch([] { return false; }), note_change();
+    }
     /// A mere pointer is passed over, or a walk along a list would make a chain.
     void tie(const std::shared_ptr<anchor> &holder)
     {
@@ -78,4 +81,3 @@ struct call {
             std::rethrow_exception(std::exchange(pending.error, nullptr));
     }
 };
-

@@ -15,17 +15,23 @@ public:
     }
     /// Strides count elements.
     view(T *data, const indices &extents, const indices &strides) : data_(data), extents_(extents), strides_(strides) {}
-    template <class Count, std::enable_if_t<Rank == 1 && std::is_integral_v<Count>, int> = 0>
-    view(T *data, Count count) : view(data, indices{static_cast<index>(count)}) {}
-    template <class U, if_elements<U, T> = 0>
-    view(const view<U, Rank> &other) : view(other.data(), other.extents(), other.strides()) { shifts = other.shifts, anchored = other.anchored; }
+    template <class Count, std::enable_if_t<Rank == 1 && std::is_integral_v<Count>, int> = 0> view(T *data, Count count)
+        : view(data, indices{static_cast<index>(count)})
+    {}
+    template <class U, if_elements<U, T> = 0> view(const view<U, Rank> &other)
+        : view(other.data(), other.extents(), other.strides())
+    {
+        shifts = other.shifts, anchored = other.anchored;
+    }
     /// Any contiguous container, such as a std::vector or a C array.
     template <class C, if_elements<element_of<C>, T> = 0, class = decltype(std::begin(std::declval<C &>()) + 1),
               std::enable_if_t<Rank == 1 && sizeof(C), int> = 0>
-    view(C &&elements) : view(std::data(elements), std::size(elements)) {}
+    view(C &&elements) : view(std::data(elements), std::size(elements))
+    {}
     /// A list in braces, which lasts to the end of the statement.
     template <class U = T, std::enable_if_t<Rank == 1 && is_listed<U>, int> = 0>
-    view(std::initializer_list<std::remove_const_t<T>> elements) : view(elements.begin(), elements.size()) {}
+    view(std::initializer_list<std::remove_const_t<T>> elements) : view(elements.begin(), elements.size())
+    {}
 
     /// The last index runs fastest, as in C.
     static view row_major(T *data, const indices &extents)
@@ -129,8 +135,8 @@ public:
             copy.shifts = other.shifts, swap(copy);
         }
     }
-    template <std::size_t R = Rank, std::enable_if_t<R == 1, int> = 0>
-    array(const std::vector<T> &elements) : array(typename base::indices{static_cast<index>(elements.size())})
+    template <std::size_t R = Rank, std::enable_if_t<R == 1, int> = 0> array(const std::vector<T> &elements)
+        : array(typename base::indices{static_cast<index>(elements.size())})
     {
         std::copy(elements.begin(), elements.end(), this->data());
     }
@@ -150,16 +156,18 @@ public:
     span(std::nullptr_t = nullptr) {}
     span(T *data, std::size_t size) : data_(data), size_(size) {}
     template <class U, if_elements<U, T> = 0> span(U *const &data) : data_(data) {}
-    template <class U, std::size_t Rank, if_elements<U, T> = 0>
-    span(const view<U, Rank> &elements) : span(elements.data(), elements.size())
+    template <class U, std::size_t Rank, if_elements<U, T> = 0> span(const view<U, Rank> &elements)
+        : span(elements.data(), elements.size())
     {
         if (!elements.is_contiguous())
             throw std::invalid_argument("this procedure needs an array that is contiguous in Fortran's order");
     }
     template <class C, if_elements<element_of<C>, T> = 0, class = decltype(std::begin(std::declval<C &>()) + 1)>
-    span(C &&elements) : span(std::data(elements), std::size(elements)) {}
+    span(C &&elements) : span(std::data(elements), std::size(elements))
+    {}
     template <class U = T, std::enable_if_t<is_listed<U>, int> = 0>
-    span(std::initializer_list<std::remove_const_t<T>> elements) : span(elements.begin(), elements.size()) {}
+    span(std::initializer_list<std::remove_const_t<T>> elements) : span(elements.begin(), elements.size())
+    {}
 
     /// An empty container may have no address, and would then count as absent.
     T *data() const
@@ -192,4 +200,3 @@ private:
     T *data_ = nullptr;
     std::size_t size_ = static_cast<std::size_t>(-1);
 };
-

@@ -4,7 +4,10 @@
 namespace linklens {
 
 /// Stores the array that a callback gives.
-template <class T, std::size_t Rank> void store(const array<T, Rank> &from, T *to) { std::copy(from.begin(), from.end(), to); }
+template <class T, std::size_t Rank> void store(const array<T, Rank> &from, T *to)
+{
+    std::copy(from.begin(), from.end(), to);
+}
 template <class T, std::size_t Rank> void store(const array<T, Rank> &from, const view<T, Rank> &to)
 {
     if (from.size() != to.size())
@@ -17,7 +20,8 @@ using trampoline = linklens_function(linklens_function, bool);
 
 /// Gives a std::function an address that Fortran can call.
 template <auto Adapter, trampoline *Trampoline = nullptr> class callback;
-template <class F, class R, class... A, R (*Adapter)(const F &, A...), trampoline *Trampoline> class callback<Adapter, Trampoline> {
+template <class F, class R, class... A, R (*Adapter)(const F &, A...), trampoline *Trampoline>
+class callback<Adapter, Trampoline> {
     struct slot : std::enable_shared_from_this<slot> {
         F function;
         linklens_thunk *thunk = nullptr;
@@ -35,7 +39,8 @@ template <class F, class R, class... A, R (*Adapter)(const F &, A...), trampolin
             if (pending.error || has_stray)
                 return R();
             if (!own)
-                throw std::logic_error("the library called a callback that it had stored, after the object that it was given with was freed");
+                throw std::logic_error("the library called a callback that it had stored, after the object that it was "
+                                       "given with was freed");
             // The function may replace itself in the library.
             const lease running = own->may_be_stored ? own->shared_from_this() : nullptr;
             return note_change(), Adapter(own->function, arguments...);
@@ -47,7 +52,8 @@ template <class F, class R, class... A, R (*Adapter)(const F &, A...), trampolin
         return R();
     }
 
-    static constexpr bool is_direct = std::is_same_v<std::integral_constant<trampoline *, Trampoline>, std::integral_constant<trampoline *, nullptr>>;
+    static constexpr bool is_direct =
+        std::is_same_v<std::integral_constant<trampoline *, Trampoline>, std::integral_constant<trampoline *, nullptr>>;
 
 public:
     explicit callback(const F &function, bool may_be_stored)

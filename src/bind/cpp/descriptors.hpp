@@ -16,8 +16,10 @@ template <class T> constexpr int type_code()
     else if constexpr (std::is_pointer_v<U>)
         return CFI_type_cptr;
     else if constexpr (std::is_integral_v<U> && sizeof(U) <= 8)
-        return sizeof(U) == 1 ? CFI_type_int8_t : sizeof(U) == 2 ? CFI_type_int16_t
-             : sizeof(U) == 4 ? CFI_type_int32_t : CFI_type_int64_t;
+        return sizeof(U) == 1   ? CFI_type_int8_t
+               : sizeof(U) == 2 ? CFI_type_int16_t
+               : sizeof(U) == 4 ? CFI_type_int32_t
+                                : CFI_type_int64_t;
     else if constexpr (std::is_same_v<U, float> || std::is_same_v<U, double>)
         return sizeof(U) == 4 ? CFI_type_float : CFI_type_double;
     else if constexpr (std::is_same_v<U, long double> || std::is_same_v<U, std::complex<long double>>)
@@ -64,7 +66,8 @@ public:
     template <class U, std::size_t Rank, if_elements<U, T> = 0>
     described(const view<U, Rank> &from, int attribute = CFI_attribute_other) : is_present_(true)
     {
-        linklens_describe(&room_, from.data(), type_code<T>(), sizeof(T), Rank, from.extents().data(), from.strides().data());
+        linklens_describe(&room_, from.data(), type_code<T>(), sizeof(T), Rank, from.extents().data(),
+                          from.strides().data());
         if (attribute != CFI_attribute_other)
             set_attribute(get(), attribute, from.data(), from.shifts.data());
     }
@@ -74,7 +77,8 @@ public:
             new (this) described(*from, attribute);
     }
     template <class C, if_elements<element_of<C>, T> = 0, class = decltype(std::begin(std::declval<C &>()) + 1)>
-    described(C &&elements) : described(view<T, 1>(elements)) {}
+    described(C &&elements) : described(view<T, 1>(elements))
+    {}
     described(T &scalar) : described(view<T, 0>(&scalar, {})) {}
     CFI_cdesc_t *get() { return is_present_ ? reinterpret_cast<CFI_cdesc_t *>(&room_) : nullptr; }
 
@@ -87,7 +91,8 @@ private:
 template <class T, std::size_t Rank> class redescribed : public described<T> {
 public:
     redescribed(view<T, Rank> *what, int attribute)
-        : described<T>(what ? std::optional(*what) : std::nullopt, attribute), variable_(what) {}
+        : described<T>(what ? std::optional(*what) : std::nullopt, attribute), variable_(what)
+    {}
     ~redescribed()
     {
         if (variable_)
@@ -103,13 +108,17 @@ template <class T, std::size_t Rank> redescribed<T, Rank> allocatable(array<T, R
         *what = {};
     return {what, CFI_attribute_allocatable};
 }
-template <class T, std::size_t Rank> redescribed<T, Rank> pointer(view<T, Rank> *what) { return {what, CFI_attribute_pointer}; }
+template <class T, std::size_t Rank> redescribed<T, Rank> pointer(view<T, Rank> *what)
+{
+    return {what, CFI_attribute_pointer};
+}
 
 /// Stores the array that a callback gives.
 template <class T, std::size_t Rank> void give(array<T, Rank> value, CFI_cdesc_t *to)
 {
     const view<T, Rank> all = value.release();
-    linklens_describe(reinterpret_cast<linklens_array *>(to), all.data(), type_code<T>(), sizeof(T), Rank, all.extents().data(), nullptr);
+    linklens_describe(reinterpret_cast<linklens_array *>(to), all.data(), type_code<T>(), sizeof(T), Rank,
+                      all.extents().data(), nullptr);
     set_attribute(to, CFI_attribute_allocatable, all.data());
 }
 
@@ -121,7 +130,8 @@ public:
         std::array<index, CFI_MAX_RANK> extents;
         extents.fill(1);
         extents[0] = static_cast<index>(count());
-        descriptor_ = from ? linklens_describe(&room_, data(), CFI_type_char, size(), rank, extents.data(), nullptr) : nullptr;
+        descriptor_ =
+            from ? linklens_describe(&room_, data(), CFI_type_char, size(), rank, extents.data(), nullptr) : nullptr;
     }
     CFI_cdesc_t *get() { return descriptor_; }
 

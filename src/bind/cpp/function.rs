@@ -42,6 +42,10 @@ impl Writer<'_> {
         let signature = &routine.signature;
         let count = signature.parameters.len();
         let mut namer = Namer::c();
+        if let (Role::Constructor, Some(Form::Object(class, _))) = (role, signature.result.as_ref().map(|it| &it.form))
+        {
+            namer.reserve(&self.classes[class].1);
+        }
         let mut names = namer.claim_all(&signature.parameters.iter().map(Parameter::name).collect::<Vec<_>>());
         names.push(namer.claim("result"));
         if role == Role::Method {

@@ -49,6 +49,9 @@ impl Writer<'_> {
             lines.extend(
                 others.map(|&store| format!("linklens::access::share({}, {});", address(store), address(from))),
             );
+            let is_global =
+                stores.is_empty() && (signature.at(from).is_copied || matches!(routine.action, Action::Set(_)));
+            lines.extend(is_global.then(|| format!("linklens::access::share_with_library({});", address(from))));
         }
         lines
     }

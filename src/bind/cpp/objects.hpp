@@ -1,20 +1,23 @@
 // ---- Objects ----
 
 /// Marks the constructor that wraps a handle of the C interface.
-inline constexpr struct adopt_t {} adopt{};
+inline constexpr struct adopt_t {
+} adopt{};
 
 struct operations {
     void *(*copy)(const void *);
     void (*destroy)(void *);
 };
 template <class C, C *(*Copy)(const C *), void (*Destroy)(C *)>
-inline constexpr operations operations_of{
-    [](const void *from) -> void * { return Copy(static_cast<const C *>(from)); },
-    [](void *what) { Destroy(static_cast<C *>(what)); }};
+inline constexpr operations operations_of{[](const void *from) -> void * { return Copy(static_cast<const C *>(from)); },
+                                          [](void *what) { Destroy(static_cast<C *>(what)); }};
 
 /// A handle, which is destroyed with the last object or view that needs it.
 struct cell : anchor {
-    cell(void *given, bool is_own, const operations &how) : handle(given), destroy(is_own ? how.destroy : nullptr) { is_borrowed = false; }
+    cell(void *given, bool is_own, const operations &how) : handle(given), destroy(is_own ? how.destroy : nullptr)
+    {
+        is_borrowed = false;
+    }
     ~cell()
     {
         if (destroy)
@@ -30,7 +33,8 @@ public:
     object(const object &other) : object(other.operations_->copy(other.handle()), true, *other.operations_)
     {
         if (cell_)
-            each_owner(*other.cell_, [&](anchor &owner) { cell_->leases.insert(owner.leases.begin(), owner.leases.end()); });
+            each_owner(*other.cell_,
+                       [&](anchor &owner) { cell_->leases.insert(owner.leases.begin(), owner.leases.end()); });
     }
     object(object &&other) noexcept = default;
     object &operator=(const object &other) { return *this = object(other); }
@@ -39,7 +43,9 @@ public:
     explicit operator bool() const { return cell_ != nullptr; }
 
 protected:
-    object(void *handle, bool owns, const operations &how) : cell_(handle ? std::make_shared<cell>(handle, owns, how) : nullptr), operations_(&how) {}
+    object(void *handle, bool owns, const operations &how)
+        : cell_(handle ? std::make_shared<cell>(handle, owns, how) : nullptr), operations_(&how)
+    {}
 
 private:
     friend struct access;
@@ -60,7 +66,10 @@ private:
 struct access {
     static void *handle(const object &of) { return of.handle(); }
     static std::shared_ptr<anchor> anchor_of(const object &of) { return of.cell_; }
-    static const void *place(const object &of) { return of.cell_->is_borrowed && of.cell_->destroy ? *static_cast<void **>(of.handle()) : nullptr; }
+    static const void *place(const object &of)
+    {
+        return of.cell_->is_borrowed && of.cell_->destroy ? *static_cast<void **>(of.handle()) : nullptr;
+    }
     static void *copy(const object &of) { return of.operations_->copy(of.handle()); }
     static void reset(object &what) { what.cell_ = nullptr; }
     /// Fortran has used the old handle up.
@@ -78,6 +87,14 @@ struct access {
         const std::lock_guard<std::mutex> lock(shared_lock);
         object::each_owner(*owner.cell_, [&](anchor &it) { old.push_back(std::exchange(it.leases[key], what)); });
     }
+    static void share_with_library(const object *from)
+    {
+        static std::set<lease> kept;
+        const std::lock_guard<std::mutex> lock(shared_lock);
+        if (from && *from)
+            for (const auto &entry : from->cell_->leases)
+                kept.insert(entry.second);
+    }
     /// Fortran may have copied the callbacks of one object into another.
     static void share(const object *to, const object *from)
     {
@@ -88,8 +105,14 @@ struct access {
 };
 
 /// Gives what Fortran owns an anchor, which keeps alive the objects that it may be a part of.
-template <class T, std::size_t Rank> anchor *borrowed(view<T, Rank> &what) { return what ? (what.anchored = std::make_shared<anchor>()).get() : nullptr; }
-inline anchor *borrowed(object &what) { return what ? (access::anchor_of(what)->is_borrowed = true, access::anchor_of(what).get()) : nullptr; }
+template <class T, std::size_t Rank> anchor *borrowed(view<T, Rank> &what)
+{
+    return what ? (what.anchored = std::make_shared<anchor>()).get() : nullptr;
+}
+inline anchor *borrowed(object &what)
+{
+    return what ? (access::anchor_of(what)->is_borrowed = true, access::anchor_of(what).get()) : nullptr;
+}
 template <class T> void tie(T *what, std::initializer_list<const object *> holders)
 {
     if (anchor *const own = what ? borrowed(*what) : nullptr)
@@ -103,9 +126,18 @@ template <class T> void tie(std::vector<T> *all, std::initializer_list<const obj
 }
 
 /// What an allocatable holds now, as far as a view of it depends on that.
-template <class T, std::size_t Rank> auto whereabouts(const view<T, Rank> &of) { return std::pair(of.data(), of.extents()); }
-inline const void *whereabouts(const object &of) { return !of ? nullptr : access::place(of) ? access::place(of) : access::handle(of); }
-template <class T> auto whereabouts(const std::vector<T> &all) { return std::pair(all.empty() ? nullptr : whereabouts(all[0]), all.size()); }
+template <class T, std::size_t Rank> auto whereabouts(const view<T, Rank> &of)
+{
+    return std::pair(of.data(), of.extents());
+}
+inline const void *whereabouts(const object &of)
+{
+    return !of ? nullptr : access::place(of) ? access::place(of) : access::handle(of);
+}
+template <class T> auto whereabouts(const std::vector<T> &all)
+{
+    return std::pair(all.empty() ? nullptr : whereabouts(all[0]), all.size());
+}
 
 /// Makes what shows an allocatable throw once that has been reallocated. `again` gets it anew.
 template <class T, class F> void watch(T &what, const object *holder, F again)
@@ -212,19 +244,26 @@ private:
 /// A value for a class(*) argument. A variable is passed by its address, and all else as a copy.
 class any {
     template <std::size_t, bool> friend class any_array;
-    template <class T> static constexpr int tag_of = std::is_same_v<T, int> ? LINKLENS_INT32
-        : std::is_same_v<T, int64_t> ? LINKLENS_INT64 : std::is_same_v<T, float> ? LINKLENS_FLOAT
-        : std::is_same_v<T, double> ? LINKLENS_DOUBLE : std::is_same_v<T, std::complex<float>> ? LINKLENS_COMPLEX_FLOAT
-        : std::is_same_v<T, std::complex<double>> ? LINKLENS_COMPLEX_DOUBLE
-        : std::is_same_v<T, void *> ? LINKLENS_POINTER : LINKLENS_OTHER;
+    template <class T> static constexpr int tag_of = std::is_same_v<T, int>                    ? LINKLENS_INT32
+                                                     : std::is_same_v<T, int64_t>              ? LINKLENS_INT64
+                                                     : std::is_same_v<T, float>                ? LINKLENS_FLOAT
+                                                     : std::is_same_v<T, double>               ? LINKLENS_DOUBLE
+                                                     : std::is_same_v<T, std::complex<float>>  ? LINKLENS_COMPLEX_FLOAT
+                                                     : std::is_same_v<T, std::complex<double>> ? LINKLENS_COMPLEX_DOUBLE
+                                                     : std::is_same_v<T, void *>               ? LINKLENS_POINTER
+                                                                                               : LINKLENS_OTHER;
 
 public:
     any(const linklens_any &from) : value_(from) {}
     template <class T, std::enable_if_t<tag_of<T> != 0, int> = 0> any(T &variable) : value_{tag_of<T>, &variable, 0} {}
-    template <class T, std::enable_if_t<tag_of<T> != 0, int> = 0> any(const T &from) : any(tag_of<T>, std::make_shared<T>(from)) {}
-    template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
-    any(T from) : any(LINKLENS_LOGICAL, std::make_shared<int>(from)) {}
-    template <class T, std::enable_if_t<std::is_convertible_v<const T &, std::string_view>, long> = 0> any(const T &from)
+    template <class T, std::enable_if_t<tag_of<T> != 0, int> = 0> any(const T &from)
+        : any(tag_of<T>, std::make_shared<T>(from))
+    {}
+    template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0> any(T from)
+        : any(LINKLENS_LOGICAL, std::make_shared<int>(from))
+    {}
+    template <class T, std::enable_if_t<std::is_convertible_v<const T &, std::string_view>, long> = 0>
+    any(const T &from)
     {
         const auto copy = std::make_shared<std::string>(std::string_view(from));
         value_ = {LINKLENS_TEXT, copy->data(), copy->size()}, copy_ = copy;
@@ -233,7 +272,10 @@ public:
 
     const linklens_any *get() const { return &value_; }
     /// The value if it is of this type, and else null.
-    template <class T> T *get_if() const { return tag_of<T> && value_.tag == tag_of<T> ? static_cast<T *>(value_.data) : nullptr; }
+    template <class T> T *get_if() const
+    {
+        return tag_of<T> && value_.tag == tag_of<T> ? static_cast<T *>(value_.data) : nullptr;
+    }
 
 private:
     any(int tag, std::shared_ptr<void> copy) : value_{tag, copy.get(), 0}, copy_(std::move(copy)) {}
@@ -243,7 +285,8 @@ private:
 
 /// Contiguous numbers for an array of class(*).
 template <std::size_t Rank, bool IsIn> class any_array {
-    template <class T> using if_number = std::enable_if_t<any::tag_of<std::remove_const_t<T>> != 0 && (IsIn || !std::is_const_v<T>), int>;
+    template <class T> using if_number =
+        std::enable_if_t<any::tag_of<std::remove_const_t<T>> != 0 && (IsIn || !std::is_const_v<T>), int>;
 
 public:
     any_array(const linklens_any_array &from) : value_(from) {}
@@ -253,10 +296,10 @@ public:
         std::copy(from.extents().begin(), from.extents().end(), value_.extents);
     }
     template <class C, if_number<element_of<C>> = 0, class = decltype(std::begin(std::declval<C &>()) + 1)>
-    any_array(C &&elements) : any_array(view<element_of<C>, Rank>(elements)) {}
+    any_array(C &&elements) : any_array(view<element_of<C>, Rank>(elements))
+    {}
     const linklens_any_array *get() const { return &value_; }
 
 private:
     linklens_any_array value_;
 };
-

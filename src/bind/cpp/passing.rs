@@ -123,6 +123,9 @@ impl Writer<'_> {
         let address = if is_optional { name.to_owned() } else { format!("&{name}") };
         let unstated_length = match parameter.intent {
             Intent::Out if parameter.form == Form::Text || !parameter.is_roomy => UNSTATED_LENGTH.to_string(),
+            Intent::Unstated if parameter.is_roomy && parameter.form == Form::Text => {
+                format!("linklens::roomy_text({name})")
+            }
             _ if parameter.is_roomy => format!("linklens::roomy({address})"),
             _ => "0".into(),
         };

@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -25,10 +26,7 @@ namespace linklens {
 
 using index = std::ptrdiff_t;
 
-template <class From, class To>
-using if_elements = std::enable_if_t<std::is_convertible_v<From (*)[], To (*)[]>, int>;
-template <class Container>
-using element_of = std::remove_pointer_t<decltype(std::data(std::declval<Container &>()))>;
+template <class From, class To> using if_elements = std::enable_if_t<std::is_convertible_v<From (*)[], To (*)[]>, int>;
+template <class Container> using element_of = std::remove_pointer_t<decltype(std::data(std::declval<Container &>()))>;
 /// Whether `{1, 2}` can stand for an array of these, and `{data, count}` cannot be taken for such a list.
 template <class T> inline constexpr bool is_listed = std::is_const_v<T> && !std::is_constructible_v<T, void *>;
-

@@ -2,12 +2,14 @@
 
 /// An argument with no stated intent. A variable sees what Fortran stores.
 template <class T> class ref {
-    template <class U> static constexpr bool is_other = !std::is_same_v<U, T> && !std::is_const_v<U> && std::is_convertible_v<U, T> && std::is_convertible_v<T, U>;
+    template <class U> static constexpr bool is_other =
+        !std::is_same_v<U, T> && !std::is_const_v<U> && std::is_convertible_v<U, T> && std::is_convertible_v<T, U>;
 
 public:
     ref(T &variable) : variable_(&variable) {}
     ref(const T &value) : value_(value) {}
-    template <class U, std::enable_if_t<is_other<U>, int> = 0> ref(U &variable) : value_(static_cast<T>(variable)), other_(&variable)
+    template <class U, std::enable_if_t<is_other<U>, int> = 0> ref(U &variable)
+        : value_(static_cast<T>(variable)), other_(&variable)
     {
         store_ = [](const T &value, void *to) {
             U &own = *static_cast<U *>(to);
@@ -29,7 +31,10 @@ private:
 
 template <class T> void settle(const ref<T> &one) { one.settle(); }
 template <class T> void settle(const std::optional<ref<T>> &one) { one ? one->settle() : void(); }
-template <class... T, std::enable_if_t<(sizeof...(T) > 1), int> = 0> void settle(const T &...all) { (settle(all), ...); }
+template <class... T, std::enable_if_t<(sizeof...(T) > 1), int> = 0> void settle(const T &...all)
+{
+    (settle(all), ...);
+}
 
 template <class T> const T *address(const std::optional<T> &value) { return value ? &*value : nullptr; }
 template <class T> T *address(std::optional<ref<T>> &value) { return value ? value->get() : nullptr; }
@@ -55,7 +60,10 @@ template <class T> T *cleared(T *variable) { return variable ? &(*variable = T()
 /// Between bool and the integer that stands for a logical.
 template <class As, class T> converted<As, T> logical(T *from) { return converted<As, T>(from); }
 
-inline index power(index base, index exponent) { return exponent > 0 ? base * power(base, exponent - 1) : exponent == 0; }
+inline index power(index base, index exponent)
+{
+    return exponent > 0 ? base * power(base, exponent - 1) : exponent == 0;
+}
 
 // ---- Strings ----
 
@@ -73,10 +81,16 @@ struct text {
 inline void fit(std::optional<std::string_view> value, index room, const char *name)
 {
     if (value && static_cast<index>(linklens_trimmed(value->data(), value->size())) > std::max<index>(room, 0))
-        throw std::length_error(std::string(name) + " has " + std::to_string(value->size()) + " bytes, and there is room for " + std::to_string(room));
+        throw std::length_error(std::string(name) + " has " + std::to_string(value->size())
+                                + " bytes, and there is room for " + std::to_string(room));
 }
-inline void fit(const std::string *value, index room, const char *name) { value ? fit(std::string_view(*value), room, name) : void(); }
-template <class T, std::enable_if_t<std::is_convertible_v<T, std::optional<text>> && !std::is_convertible_v<T, std::string_view>, int> = 0>
+inline void fit(const std::string *value, index room, const char *name)
+{
+    value ? fit(std::string_view(*value), room, name) : void();
+}
+template <class T,
+          std::enable_if_t<std::is_convertible_v<T, std::optional<text>> && !std::is_convertible_v<T, std::string_view>,
+                           int> = 0>
 void fit(const T &value, index room, const char *name)
 {
     if (const std::optional<text> &given = value)
@@ -89,7 +103,12 @@ inline void fit(const std::vector<std::string> *all, index room, const char *nam
 }
 
 /// The length to lend a string that may grow. Blanks at its end are the caller's own choice of room.
-inline index roomy(const std::string *value) { return !value || (!value->empty() && value->back() == ' ') ? 0 : static_cast<index>(value->size()) + UNSTATED_LENGTH; }
+inline index roomy(const std::string *value)
+{
+    return !value || (!value->empty() && value->back() == ' ') ? 0
+                                                               : static_cast<index>(value->size()) + UNSTATED_LENGTH;
+}
+inline index roomy_text(const std::optional<text> &value) { return roomy(value ? value->variable : nullptr); }
 inline index roomy(const std::vector<std::string> *all)
 {
     std::size_t longest = 0;
@@ -103,7 +122,8 @@ inline void check_room(const char *all, std::size_t size, std::size_t count, con
 {
     for (std::size_t at = 0; all && size >= UNSTATED_LENGTH && at != count; at++)
         if (linklens_trimmed(all + at * size, size) + 8 > size)
-            throw std::length_error("Fortran filled the " + std::to_string(size) + " bytes of " + name + ", so its text may have been cut; pass a longer string");
+            throw std::length_error("Fortran filled the " + std::to_string(size) + " bytes of " + name
+                                    + ", so its text may have been cut; pass a longer string");
 }
 
 /// The characters that Fortran is given, filled with blanks up to a length.
@@ -121,7 +141,8 @@ public:
         if (variable)
             fill(*variable, length);
     }
-    characters(const std::optional<text> &value, index length, std::true_type) : variable_(value ? value->variable : nullptr)
+    characters(const std::optional<text> &value, index length, std::true_type)
+        : variable_(value ? value->variable : nullptr)
     {
         if (value)
             fill(value->value, length);
@@ -149,7 +170,10 @@ private:
     std::size_t size_ = 0;
 };
 
-inline std::string *blanked(std::string *variable) { return variable ? &variable->assign(variable->size(), ' ') : nullptr; }
+inline std::string *blanked(std::string *variable)
+{
+    return variable ? &variable->assign(variable->size(), ' ') : nullptr;
+}
 
 /// An allocatable string. An empty one goes in as not allocated.
 struct new_text {
@@ -226,4 +250,3 @@ private:
     std::size_t size_ = 0, count_ = 0;
     std::vector<std::string> *variable_ = nullptr;
 };
-

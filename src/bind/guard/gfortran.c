@@ -97,7 +97,9 @@ static void ll_end(ll_block *block)
     const ll_statement *it = ll_find_statement(block);
     if (!it)
         return;
-    const int outcome = block->flags & LL_OUTCOME, length = outcome && !(it->handled & LL_HAS_IOSTAT) ? ll_trimmed(block->message, block->message_length) : 0;
+    const int outcome = block->flags & LL_OUTCOME, length = outcome && !(it->handled & LL_HAS_IOSTAT)
+                                                                ? ll_trimmed(block->message, block->message_length)
+                                                                : 0;
     ll_open_count--;
     if (outcome && !(it->handled & (LL_HAS_IOSTAT | LL_HAS_LABEL << outcome)))
         ll_hook_runtime_error("At line %d of file %s: %.*s", block->line, block->file, length, block->message);
@@ -125,7 +127,7 @@ static void ll_end(ll_block *block)
 LL_TRANSFER(st_read, false)
 LL_TRANSFER(st_write, true)
 
-#define LL_STATEMENTS(X) X(st_open) X(st_close) X(st_inquire) X(st_rewind) X(st_backspace) X(st_endfile) X(st_flush)
+#define LL_STATEMENTS(X) X(st_inquire) X(st_rewind) X(st_backspace) X(st_endfile) X(st_flush)
 #define LL_STATEMENT(name) \
     LL_HOOK(void, name, ll_block *block) \
     { \
@@ -134,6 +136,34 @@ LL_TRANSFER(st_write, true)
         ll_end(block); \
     }
 LL_STATEMENTS(LL_STATEMENT)
+
+LL_HOOK(void, st_close, ll_block *block)
+{
+    ll_forget_unit(block->unit);
+    ll_begin(block, NULL);
+    ll_next_st_close(block);
+    ll_end(block);
+}
+
+static void ll_close_unit(int32_t number)
+{
+    int32_t status;
+    struct {
+        ll_block block;
+        void *rest[4];
+    } closing = {.block = {.flags = LL_HAS_IOSTAT, .unit = number, .status = &status}};
+    ll_next_st_close(&closing.block);
+}
+
+LL_HOOK(void, st_open, ll_block *block)
+{
+    ll_close_abandoned_units(block->file, block->line, ll_close_unit);
+    ll_begin(block, NULL);
+    ll_next_st_open(block);
+    if (!(block->flags & LL_OUTCOME))
+        ll_note_unit(block->file, block->line, block->unit);
+    ll_end(block);
+}
 
 static void (*ll_flush_unit)(const int32_t *unit);
 
@@ -148,9 +178,9 @@ LL_COLD void ll_hook_stops(void)
 #define X(name) LL_ENTRY("_gfortran_", name)
     static const ll_hook hooks[] = {
         X(stop_string) X(error_stop_string) X(stop_numeric) X(error_stop_numeric) X(runtime_error) X(runtime_error_at)
-        X(os_error_at) X(st_read) X(st_read_done) X(st_write) X(st_write_done) LL_STATEMENTS(X)
-        LL_ENTRY("", exit) LL_ENTRY("", abort) LL_ENTRY("", write) LL_ENTRY("", writev)
-        {"_gfortran_flush_i4", NULL, (void **)&ll_flush_unit},
+            X(os_error_at) X(st_read) X(st_read_done) X(st_write) X(st_write_done) X(st_open) X(st_close)
+                LL_STATEMENTS(X) LL_ENTRY("", exit) LL_ENTRY("", abort) LL_ENTRY("", write)
+                    LL_ENTRY("", writev){"_gfortran_flush_i4", NULL, (void **)&ll_flush_unit},
     };
 #undef X
     pthread_key_create(&ll_transfers_key, free);

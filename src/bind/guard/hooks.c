@@ -27,8 +27,8 @@ typedef struct {
 typedef struct {
     struct link_map *map;
     const char *strings;
-    const ElfW(Sym) *symbols;
-    const ElfW(Rela) *relocations[2];
+    const ElfW(Sym) * symbols;
+    const ElfW(Rela) * relocations[2];
     size_t counts[2];
     uintptr_t start, end, fixed_start, fixed_end;
     /* A signal may leave its code at any instruction, since it holds no lock. */
@@ -75,10 +75,14 @@ LL_COLD uintptr_t ll_dynamic(const struct link_map *map, int tag, bool is_addres
 
 #define LL_EACH_RELOCATION(file, it) \
     for (int table = 0; table < 2; table++) \
-        for (const ElfW(Rela) *it = (file)->relocations[table]; it < (file)->relocations[table] + (file)->counts[table]; it++) \
+        for (const ElfW(Rela) *it = (file)->relocations[table]; \
+             it < (file)->relocations[table] + (file)->counts[table]; it++) \
             if (ELF64_R_SYM(it->r_info) && !it->r_addend)
 
-static const ElfW(Sym) *ll_target(const ll_file *file, const ElfW(Rela) *it) { return &file->symbols[ELF64_R_SYM(it->r_info)]; }
+static const ElfW(Sym) * ll_target(const ll_file *file, const ElfW(Rela) * it)
+{
+    return &file->symbols[ELF64_R_SYM(it->r_info)];
+}
 
 LL_COLD bool ll_refers_to(const ll_file *file, const char *prefix)
 {
@@ -88,7 +92,8 @@ LL_COLD bool ll_refers_to(const ll_file *file, const char *prefix)
     return false;
 }
 
-/* Lists the library, and the Fortran among all that it needs. `host` is an address in the interpreter, which is left alone. */
+/* Lists the library, and the Fortran among all that it needs. `host` is an address in the interpreter, which is left
+ * alone. */
 LL_COLD void ll_list_files(const void *host)
 {
     struct link_map *maps[LL_COUNT(ll_files)];
@@ -99,8 +104,10 @@ LL_COLD void ll_list_files(const void *host)
             .map = map,
             .strings = (const char *)ll_dynamic(map, DT_STRTAB, true),
             .symbols = (const ElfW(Sym) *)ll_dynamic(map, DT_SYMTAB, true),
-            .relocations = {(const ElfW(Rela) *)ll_dynamic(map, DT_JMPREL, true), (const ElfW(Rela) *)ll_dynamic(map, DT_RELA, true)},
-            .counts = {ll_dynamic(map, DT_PLTRELSZ, false) / sizeof(ElfW(Rela)), ll_dynamic(map, DT_RELASZ, false) / sizeof(ElfW(Rela))},
+            .relocations = {(const ElfW(Rela) *)ll_dynamic(map, DT_JMPREL, true),
+                            (const ElfW(Rela) *)ll_dynamic(map, DT_RELA, true)},
+            .counts = {ll_dynamic(map, DT_PLTRELSZ, false) / sizeof(ElfW(Rela)),
+                       ll_dynamic(map, DT_RELASZ, false) / sizeof(ElfW(Rela))},
         };
         dl_iterate_phdr(ll_read_segments, &file);
         if ((uintptr_t)host >= file.start && (uintptr_t)host < file.end)
@@ -110,7 +117,8 @@ LL_COLD void ll_list_files(const void *host)
         if (at == 0 || is_runtime || ll_refers_to(&file, "_gfortran_") || ll_refers_to(&file, "_FortranA"))
             ll_files[ll_file_count++] = file;
         for (const ElfW(Dyn) *it = map->l_ld; it->d_tag != DT_NULL && count < LL_COUNT(maps); it++) {
-            void *handle = it->d_tag == DT_NEEDED ? dlopen(file.strings + it->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+            void *handle =
+                it->d_tag == DT_NEEDED ? dlopen(file.strings + it->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD) : NULL;
             if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &needed) != 0)
                 continue;
             size_t known = 0;
@@ -122,7 +130,7 @@ LL_COLD void ll_list_files(const void *host)
     }
 }
 
-LL_COLD void ll_redirect(const ll_file *file, const ElfW(Rela) *it, void *replacement)
+LL_COLD void ll_redirect(const ll_file *file, const ElfW(Rela) * it, void *replacement)
 {
     const uintptr_t slot = file->map->l_addr + it->r_offset;
     const size_t size = slot >= file->fixed_start && slot < file->fixed_end ? file->fixed_end - file->fixed_start : 0;

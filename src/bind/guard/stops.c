@@ -64,6 +64,44 @@ LL_COLD void ll_abandon_statements(int left)
     }
 }
 
+/* The units that have been opened, each with its OPEN statement. One whose call was abandoned is closed when that
+   statement runs again, which would otherwise fail, or go on reading in the middle of the file. */
+static struct ll_unit {
+    const char *file;
+    int32_t line, number;
+    size_t turn;
+    bool is_abandoned;
+} ll_units[64];
+static size_t ll_unit_count;
+
+static void ll_forget_unit(int32_t number)
+{
+    for (size_t at = 0; at < LL_COUNT(ll_units); at++)
+        ll_units[at].file = ll_units[at].number == number ? NULL : ll_units[at].file;
+}
+
+static void ll_note_unit(const char *file, int32_t line, int32_t number)
+{
+    if (!ll_is_guarded())
+        return;
+    ll_forget_unit(number);
+    ll_units[ll_unit_count % LL_COUNT(ll_units)] = (struct ll_unit){file, line, number, ll_unit_count, false};
+    ll_unit_count++;
+}
+
+static void ll_close_abandoned_units(const char *file, int32_t line, void (*close_unit)(int32_t))
+{
+    for (struct ll_unit *it = ll_units; ll_is_guarded() && it < ll_units + LL_COUNT(ll_units); it++)
+        if (it->is_abandoned && it->file && it->file == file && it->line == line)
+            it->file = NULL, close_unit(it->number);
+}
+
+LL_COLD void ll_abandon_units(size_t first)
+{
+    for (size_t at = 0; at < LL_COUNT(ll_units); at++)
+        ll_units[at].is_abandoned |= ll_units[at].turn >= first;
+}
+
 static int ll_trimmed(const char *text, size_t length)
 {
     while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\n'))
@@ -83,7 +121,8 @@ __attribute__((format(printf, 2, 3))) LL_COLD void ll_stop(int status, const cha
 
 LL_COLD void ll_stop_with_text(bool is_error, const char *text, size_t length)
 {
-    ll_stop(is_error, "%sSTOP%s%.*s", is_error ? "ERROR " : "", length ? " " : "", ll_trimmed(text, length), length ? text : "");
+    ll_stop(is_error, "%sSTOP%s%.*s", is_error ? "ERROR " : "", length ? " " : "", ll_trimmed(text, length),
+            length ? text : "");
 }
 
 LL_COLD void ll_note_said(const char *text, size_t length)

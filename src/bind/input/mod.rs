@@ -22,8 +22,8 @@ use super::Workshop;
 use crate::fortran_mod::{Common, Module, Procedure};
 use crate::text::listed;
 use comments::Comments;
-pub use source::is_source;
 use source::{Source, refused};
+pub use source::{has_fixed_ending, is_source};
 use units::Kind;
 pub use uses::{Keep, Uses};
 
@@ -118,8 +118,9 @@ pub fn read(
     // One that cannot be read costs only the procedures that need its types.
     library.dependencies = wanted.iter().filter_map(|name| loader.read(&loader.find(name)?).ok()).collect();
     let has_more = !module_files.is_empty() || !workshop.flags.link.is_empty() || !library.dependencies.is_empty();
+    let can_store_procedures = has_more || sources.iter().any(|source| source.stores_procedures);
     let bodies = sources.into_iter().map(|source| source.outline.bodies);
-    library.uses = Uses::read(bodies, has_more, module_files.is_empty());
+    library.uses = Uses::read(bodies, can_store_procedures, module_files.is_empty());
     Ok(library)
 }
 
@@ -222,7 +223,7 @@ pub fn scan_source(text: &[u8]) {
         let ids: Vec<_> = outline.bodies.iter().map(|body| Id::new(&body.module, &body.name)).collect();
         let uses = Uses::read([outline.bodies].into_iter(), false, true);
         for procedure in ids.into_iter().map(|id| Procedure { id, ..procedure.clone() }) {
-            _ = (uses.of_callback(&procedure, "f"), uses.of_target(&procedure, "f"), uses.measures(&procedure, "f"));
+            _ = (uses.of_callback(&procedure, "f"), uses.of_target(&procedure, "f"), uses.writing(&procedure, "f"));
         }
     }
 }

@@ -27,6 +27,7 @@ pub struct Source {
     pub outline: Outline,
     pub labels: Vec<Label>,
     pub comments: Comments,
+    pub stores_procedures: bool,
 }
 
 /// A binding label that is spelt out.
@@ -62,13 +63,14 @@ impl Source {
         let mut lines = reader.read(&text).with_context(|| path.display().to_string())?;
         let statements = statements::cut(&lines, form);
         let labels = statements.iter().flat_map(labels).collect();
+        let stores_procedures = statements.iter().any(|it| super::uses::stores_procedures(&it.text));
         let outline = units::outline(statements);
         let comments = Comments::read(&outline.declarations, &lines, form);
 
         if !workshop.packs_sources && !outline.units.iter().any(|unit| unit.kind == Kind::Procedure) {
             lines = Vec::new();
         }
-        Ok(Self { path: path.to_owned(), form, lines, outline, labels, comments })
+        Ok(Self { path: path.to_owned(), form, lines, outline, labels, comments, stores_procedures })
     }
 
     pub fn text(&self) -> super::Text {
@@ -139,13 +141,17 @@ impl Workshop {
     fn is_fixed_form(&self, path: &Path) -> bool {
         match self.flags.compile.iter().rfind(|flag| *flag == "-ffixed-form" || *flag == "-ffree-form") {
             Some(flag) => flag == "-ffixed-form",
-            None => FIXED_ENDINGS.contains(&&*ending(path).to_ascii_lowercase()),
+            None => has_fixed_ending(path),
         }
     }
 }
 
 fn ending(path: &Path) -> &str {
     path.extension().and_then(|ending| ending.to_str()).unwrap_or_default()
+}
+
+pub fn has_fixed_ending(path: &Path) -> bool {
+    FIXED_ENDINGS.contains(&&*ending(path).to_ascii_lowercase())
 }
 
 pub fn is_source(path: &Path) -> bool {

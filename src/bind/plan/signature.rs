@@ -95,6 +95,10 @@ pub struct Parameter {
     pub keep: Keep,
     /// It is a string, or an array of them, that may grow to whatever length it is given.
     pub is_roomy: bool,
+    /// It may grow too, but the procedure could notice more room.
+    pub may_be_cut: bool,
+    /// It is an object of which the procedure makes a copy.
+    pub is_copied: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,7 +131,7 @@ pub enum Slot {
 
 impl Parameter {
     pub fn new(form: Form, intent: Intent, declared: Variable) -> Self {
-        Self { form, intent, declared, keep: Keep::Never, is_roomy: false }
+        Self { form, intent, declared, keep: Keep::Never, is_roomy: false, may_be_cut: false, is_copied: false }
     }
 
     /// Notes what the procedure's statements do with it.
@@ -143,10 +147,19 @@ impl Parameter {
             _ if is_pointed_to && !is_self => uses.of_target(procedure, self.name()),
             _ => Keep::Never,
         };
-        self.is_roomy = matches!(declared.ty, Type::Character(_, Length::Assumed))
-            && matches!(self.intent, Intent::Out | Intent::InOut)
-            && !self.is_replaced()
-            && !uses.measures(procedure, &declared.name);
+        self.is_copied =
+            matches!(self.form, Form::Object(..) | Form::Objects(..)) && uses.copies(procedure, &declared.name);
+        if !matches!(declared.ty, Type::Character(_, Length::Assumed)) || self.is_replaced() || self.is_in() {
+            return;
+        }
+        let writing = uses.writing(procedure, &declared.name);
+        let may_grow = writing.lengthens || (self.intent == Intent::InOut && writing.is_passed_on);
+        self.is_roomy = if self.intent == Intent::Out {
+            !uses.measures(procedure, &declared.name)
+        } else {
+            may_grow && !writing.sees_blanks
+        };
+        self.may_be_cut = may_grow && !self.is_roomy && self.intent != Intent::Out;
     }
 
     pub fn name(&self) -> &str {

@@ -128,10 +128,10 @@ fn string(text: impl AsRef<[u8]>) -> String {
 }
 
 /// What `from LIB import *` gives.
-fn exports(surface: &Surface) -> String {
+fn exports(surface: &Surface, open: &str, close: &str) -> String {
     let names = surface.top.iter().map(|(name, _)| name.as_str());
     let mut public: Vec<&str> = names.filter(|name| !super::names::PYTHON_BUILTINS.contains(name)).collect();
     public.push("FortranError");
     public.sort_unstable();
-    layout::call("", "__all__ = [", &public.into_iter().map(string).collect::<Vec<_>>(), "]")
+    layout::call("", &format!("__all__ = {open}"), &public.into_iter().map(string).collect::<Vec<_>>(), close)
 }

@@ -3,8 +3,12 @@
 LL_COLD void ll_raise(ll_call *call)
 {
     PyObject *const types[] = {
-        [LL_TYPE_ERROR] = PyExc_TypeError, [LL_VALUE_ERROR] = PyExc_ValueError, [LL_OVERFLOW] = PyExc_OverflowError,
-        [LL_UNDEFINED] = PyExc_NotImplementedError, [LL_NO_MEMORY] = PyExc_MemoryError, [LL_RUNTIME_ERROR] = PyExc_RuntimeError,
+        [LL_TYPE_ERROR] = PyExc_TypeError,
+        [LL_VALUE_ERROR] = PyExc_ValueError,
+        [LL_OVERFLOW] = PyExc_OverflowError,
+        [LL_UNDEFINED] = PyExc_NotImplementedError,
+        [LL_NO_MEMORY] = PyExc_MemoryError,
+        [LL_RUNTIME_ERROR] = PyExc_RuntimeError,
         [LL_STOP] = PyDict_GetItemString(ll_helpers, "FortranError"),
     };
     PyObject *error = call->error;
@@ -34,7 +38,8 @@ static inline PyObject *ll_return(ll_call *call, ll_value output)
 }
 
 /* `self` is the object of a method, and else the module. */
-static __attribute__((noinline)) PyObject *ll_enter(PyObject *self, PyObject *const *values, Py_ssize_t positional, PyObject *keywords, int number)
+static __attribute__((noinline)) PyObject *ll_enter(PyObject *self, PyObject *const *values, Py_ssize_t positional,
+                                                    PyObject *keywords, int number)
 {
     ll_call call;
     const int first = Py_TYPE(self) != &PyModule_Type, named = keywords ? (int)PyTuple_Size(keywords) : 0;
@@ -42,7 +47,8 @@ static __attribute__((noinline)) PyObject *ll_enter(PyObject *self, PyObject *co
         return PyErr_Format(PyExc_TypeError, "%s is given too many values", ll_callables[number].name);
     ll_value all[256];
     const char *names[256];
-    const ll_values given = {first ? all : (ll_value *)values, names, first + (int)positional, first + (int)positional + named};
+    const ll_values given = {first ? all : (ll_value *)values, names, first + (int)positional,
+                             first + (int)positional + named};
     if (first)
         all[0] = self, memcpy(all + 1, values, (size_t)(given.count - 1) * sizeof *all);
     for (int at = 0; at < named; at++)
@@ -53,12 +59,14 @@ static __attribute__((noinline)) PyObject *ll_enter(PyObject *self, PyObject *co
 
 /* A function of Python's C interface has no data of its own either. */
 #define LL_FUNCTION(number) \
-    static PyObject *ll_function_##number(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *keywords) \
+    static PyObject *ll_function_##number(PyObject *self, PyObject *const *values, Py_ssize_t count, \
+                                          PyObject *keywords) \
     { \
         return ll_enter(self, values, count, keywords, number); \
     }
 LL_CALLABLES(LL_FUNCTION)
-#define LL_DEFINITION(number) {NULL, (PyCFunction)(void (*)(void))ll_function_##number, METH_FASTCALL | METH_KEYWORDS, NULL},
+#define LL_DEFINITION(number) \
+    {NULL, (PyCFunction)(void (*)(void))ll_function_##number, METH_FASTCALL | METH_KEYWORDS, NULL},
 static PyMethodDef ll_definitions[] = {LL_CALLABLES(LL_DEFINITION){0}};
 
 /* Runs the statements that follow, up to LL_END, as a call that gives nothing. */
@@ -80,7 +88,8 @@ static PyObject *ll_python_routine(PyObject *number, PyObject *keywords)
     for (Py_ssize_t at = 0; PyDict_Next(keywords, &at, &name, &value); given.count++)
         names[given.count] = PyUnicode_AsUTF8AndSize(name, NULL), values[given.count] = value;
     const ll_specific only = {(int)PyLong_AsLong(number), false};
-    return ll_return(&call, ll_dispatch(&call, &(ll_callable){ll_routines[only.routine].name, "", &only, 1, true, false}, &given));
+    return ll_return(
+        &call, ll_dispatch(&call, &(ll_callable){ll_routines[only.routine].name, "", &only, 1, true, false}, &given));
 }
 
 static ll_value ll_host_each(ll_call *call, const ll_routine *routine)
@@ -94,7 +103,8 @@ static ll_value ll_host_each(ll_call *call, const ll_routine *routine)
         if (it->flags & LL_RETURNED)
             PyList_Append(updated, ll_hold(call, PyUnicode_FromString(it->name)));
     }
-    PyObject *scalar = ll_hold(call, PyCFunction_NewEx(&definition, ll_hold(call, PyLong_FromSsize_t(routine - ll_routines)), NULL));
+    PyObject *scalar =
+        ll_hold(call, PyCFunction_NewEx(&definition, ll_hold(call, PyLong_FromSsize_t(routine - ll_routines)), NULL));
     return LL_HELP("_each", "OOOi", scalar, given, updated, routine->signature.has_result);
 }
 
@@ -115,11 +125,12 @@ static PyObject *ll_python_create(PyObject *self, PyObject *class)
     LL_END;
 }
 
-static void ll_share_shelves(ll_call *call, PyObject *to, PyObject *from, int first)
+static void ll_share_shelves(ll_call *call, PyObject *to, PyObject *from)
 {
-    ll_host_object(to)->has_leases |= ll_host_object(from)->has_leases;
-    for (int shelf = first; shelf < LL_SHELVES; shelf++)
-        if (((ll_python_object *)from)->shelves[shelf] && PyDict_Update(ll_shelf(call, to, shelf), ll_shelf(call, from, shelf)) != 0)
+    ll_host_object(to)->keeps |= ll_host_object(from)->keeps;
+    for (int shelf = 0; shelf < LL_SHELVES; shelf++)
+        if (((ll_python_object *)from)->shelves[shelf]
+            && PyDict_Update(ll_shelf(call, to, shelf), ll_shelf(call, from, shelf)) != 0)
             ll_fail_as_raised(call);
 }
 
@@ -131,7 +142,7 @@ static PyObject *ll_python_adopt(PyObject *self, PyObject *made)
     ll_free_object(call, own);
     ll_attach(own, other->class, other->handle, other->is_borrowed), own->holder = other->holder;
     ll_attach(other, other->class, NULL, false);
-    ll_share_shelves(call, self, made, LL_HOLDERS);
+    ll_share_shelves(call, self, made);
     LL_END;
 }
 
@@ -140,7 +151,7 @@ static PyObject *ll_python_copy(PyObject *self, PyObject *from)
     LL_BEGIN
     const ll_object *other = ll_need_object(call, "self", -1, from);
     ll_attach(ll_host_object(self), other->class, ll_copy_handle(call, other), false);
-    ll_share_shelves(call, self, from, LL_TARGETS);
+    ll_share(call, self, from);
     LL_END;
 }
 
@@ -153,7 +164,8 @@ static PyObject *ll_python_extend(PyObject *self, PyObject *arguments)
     LL_BEGIN
     const ll_object *own = ll_host_object(self), *original = ll_host_object(copied);
     if (own->handle && (own->class != class || own->is_borrowed))
-        ll_fail(call, LL_TYPE_ERROR, "this constructor does not give a new %s, so its methods cannot be overridden", ll_classes[class].name);
+        ll_fail(call, LL_TYPE_ERROR, "this constructor does not give a new %s, so its methods cannot be overridden",
+                ll_classes[class].name);
     ll_extend(call, self, class, functions, original && original->extension ? original : NULL);
     LL_END;
 }
@@ -224,7 +236,8 @@ static void ll_deallocate(PyObject *self)
 static PyObject *ll_python_load(PyObject *module, PyObject *arguments)
 {
     PyObject *path, *helpers, *numpy;
-    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyBytes_Type, &path, &PyDict_Type, &helpers, &numpy) || !(ll_numpy = PyCapsule_GetPointer(numpy, NULL)))
+    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyBytes_Type, &path, &PyDict_Type, &helpers, &numpy)
+        || !(ll_numpy = PyCapsule_GetPointer(numpy, NULL)))
         return (void)module, NULL;
     Py_INCREF(ll_helpers = helpers);
     ll_ndarray = ll_numpy[LL_NUMPY_TYPE];
@@ -242,7 +255,8 @@ static PyObject *ll_python_callable(PyObject *module, PyObject *arguments)
     const char *name = ll_callables[number].name, *dot = strrchr(name, '.');
     PyMethodDef *definition = &ll_definitions[number];
     definition->ml_name = dot ? dot + 1 : name, definition->ml_doc = ll_callables[number].help;
-    return PyType_Check(home) ? PyDescr_NewMethod((PyTypeObject *)home, definition) : PyCFunction_NewEx(definition, module, home);
+    return PyType_Check(home) ? PyDescr_NewMethod((PyTypeObject *)home, definition)
+                              : PyCFunction_NewEx(definition, module, home);
 }
 
 static PyObject *ll_python_register(PyObject *module, PyObject *arguments)
@@ -262,27 +276,51 @@ static PyTypeObject *ll_new_type(const char *name, size_t size, unsigned flags, 
 
 PyMODINIT_FUNC LL_INIT(void)
 {
-    static PyMethodDef functions[] = {
-        {"load", ll_python_load, METH_VARARGS, NULL}, {"callable", ll_python_callable, METH_VARARGS, NULL},
-        {"register", ll_python_register, METH_VARARGS, NULL}, {0},
-    }, methods[] = {
-        {"_free", ll_python_free, METH_NOARGS, NULL}, {"_create", ll_python_create, METH_O, NULL}, {"_adopt", ll_python_adopt, METH_O, NULL},
-        {"_copy", ll_python_copy, METH_O, NULL}, {"_extend", ll_python_extend, METH_VARARGS, NULL},
-        {"_address", ll_python_address, METH_NOARGS, NULL}, {0},
-    };
+    static PyMethodDef functions[] =
+        {
+            {"load", ll_python_load, METH_VARARGS, NULL},
+            {"callable", ll_python_callable, METH_VARARGS, NULL},
+            {"register", ll_python_register, METH_VARARGS, NULL},
+            {0},
+        },
+                       methods[] = {
+                           {"_free", ll_python_free, METH_NOARGS, NULL},
+                           {"_create", ll_python_create, METH_O, NULL},
+                           {"_adopt", ll_python_adopt, METH_O, NULL},
+                           {"_copy", ll_python_copy, METH_O, NULL},
+                           {"_extend", ll_python_extend, METH_VARARGS, NULL},
+                           {"_address", ll_python_address, METH_NOARGS, NULL},
+                           {0},
+                       };
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_" LL_NAME, NULL, -1, functions, NULL, NULL, NULL, NULL};
-    ll_object_type = ll_new_type("_" LL_NAME ".Object", sizeof(ll_python_object), Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, (PyType_Slot[]){
-        {Py_tp_new, PyType_GenericNew}, {Py_tp_finalize, ll_finalize_object}, {Py_tp_dealloc, ll_deallocate},
-        {Py_tp_traverse, ll_traverse_object}, {Py_tp_clear, ll_clear_object}, {Py_tp_methods, methods}, {0},
-    });
-    ll_lease_type = ll_new_type("_" LL_NAME ".Callback", sizeof(ll_python_lease), Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION, (PyType_Slot[]){
-        {Py_tp_dealloc, ll_deallocate}, {Py_tp_traverse, ll_traverse_lease}, {Py_tp_clear, ll_clear_lease}, {0},
-    });
-    ll_memory_type = ll_new_type("_" LL_NAME ".Memory", sizeof(ll_python_memory), Py_TPFLAGS_DISALLOW_INSTANTIATION, (PyType_Slot[]){
-        {Py_tp_dealloc, ll_deallocate}, {0},
-    });
+    ll_object_type =
+        ll_new_type("_" LL_NAME ".Object", sizeof(ll_python_object), Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+                    (PyType_Slot[]){
+                        {Py_tp_new, PyType_GenericNew},
+                        {Py_tp_finalize, ll_finalize_object},
+                        {Py_tp_dealloc, ll_deallocate},
+                        {Py_tp_traverse, ll_traverse_object},
+                        {Py_tp_clear, ll_clear_object},
+                        {Py_tp_methods, methods},
+                        {0},
+                    });
+    ll_lease_type = ll_new_type("_" LL_NAME ".Callback", sizeof(ll_python_lease),
+                                Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                                (PyType_Slot[]){
+                                    {Py_tp_dealloc, ll_deallocate},
+                                    {Py_tp_traverse, ll_traverse_lease},
+                                    {Py_tp_clear, ll_clear_lease},
+                                    {0},
+                                });
+    ll_memory_type = ll_new_type("_" LL_NAME ".Memory", sizeof(ll_python_memory), Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                                 (PyType_Slot[]){
+                                     {Py_tp_dealloc, ll_deallocate},
+                                     {0},
+                                 });
     PyObject *module = ll_object_type && ll_lease_type && ll_memory_type ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddObjectRef(module, "Object", (PyObject *)ll_object_type) != 0 || PyModule_AddStringConstant(module, "stamp", LL_STAMP) != 0))
+    if (module
+        && (PyModule_AddObjectRef(module, "Object", (PyObject *)ll_object_type) != 0
+            || PyModule_AddStringConstant(module, "stamp", LL_STAMP) != 0))
         Py_CLEAR(module);
     return module;
 }

@@ -23,14 +23,15 @@ static void **ll_numpy;
 static PyTypeObject *ll_ndarray;
 /* By NumPy's numbers. */
 static const ll_type ll_numpy_types[] = {
-    {'l', 1}, {'i', 1}, {'n', 1}, {'i', 2}, {'n', 2}, {'i', 4}, {'n', 4}, {'i', 8}, {'n', 8}, {'i', 8}, {'n', 8},
-    {'r', 4}, {'r', 8}, {'r', 16}, {'c', 8}, {'c', 16}, {'c', 32},
+    {'l', 1}, {'i', 1}, {'n', 1}, {'i', 2}, {'n', 2},  {'i', 4}, {'n', 4},  {'i', 8},  {'n', 8},
+    {'i', 8}, {'n', 8}, {'r', 4}, {'r', 8}, {'r', 16}, {'c', 8}, {'c', 16}, {'c', 32},
 };
 
 /* The globals of the Python half, which does what is neither quick nor particular to Fortran. */
 static PyObject *ll_helpers;
 static PyTypeObject *ll_object_type, *ll_memory_type, *ll_lease_type;
-static PyObject *ll_python_classes[LL_CLASS_COUNT + 1], *ll_tuple_classes[LL_ROUTINE_COUNT + 1], *ll_shelves[LL_SHELVES];
+static PyObject *ll_python_classes[LL_CLASS_COUNT + 1], *ll_tuple_classes[LL_ROUTINE_COUNT + 1],
+    *ll_shelves[LL_SHELVES];
 
 typedef struct {
     PyObject_HEAD
@@ -89,7 +90,8 @@ static inline void ll_host_release(ll_call *call, int left)
         free(call->held), call->held = call->first_held, call->held_room = LL_COUNT(call->first_held);
 }
 
-#define LL_HELP(name, ...) ((PyObject *)ll_hold(call, PyObject_CallFunction(PyDict_GetItemString(ll_helpers, name), __VA_ARGS__)))
+#define LL_HELP(name, ...) \
+    ((PyObject *)ll_hold(call, PyObject_CallFunction(PyDict_GetItemString(ll_helpers, name), __VA_ARGS__)))
 
 static void ll_host_retain(ll_value value) { Py_INCREF((PyObject *)value); }
 static void ll_host_forget(ll_value value) { Py_DECREF((PyObject *)value); }
@@ -125,8 +127,8 @@ static bool ll_host_text(ll_call *call, ll_value value, const char **text, size_
         PyErr_Clear(), given = ll_hold(call, PyUnicode_AsEncodedString(given, "utf-8", "surrogateescape"));
     else if (PyByteArray_Check(given))
         given = ll_hold(call, PyBytes_FromObject(given));
-    else if (!PyBytes_Check(given) && Py_TYPE(given) != ll_ndarray && !PyLong_Check(given) && !PyFloat_Check(given) && PyObject_HasAttrString(given, "__fspath__")
-             && !PyType_Check(given))
+    else if (!PyBytes_Check(given) && Py_TYPE(given) != ll_ndarray && !PyLong_Check(given) && !PyFloat_Check(given)
+             && PyObject_HasAttrString(given, "__fspath__") && !PyType_Check(given))
         return ll_host_text(call, ll_hold(call, PyOS_FSPath(given)), text, length);
     if (!PyBytes_Check(given))
         return false;
@@ -146,10 +148,12 @@ static char *ll_host_buffer(ll_call *call, ll_value value, size_t *length)
 
 static inline bool ll_read_numpy(const ll_numpy_array *from, ll_array *array)
 {
-    if ((size_t)from->dtype->number >= LL_COUNT(ll_numpy_types) || from->dtype->byte_order == '>' || from->rank > LL_MOST_RANK)
+    if ((size_t)from->dtype->number >= LL_COUNT(ll_numpy_types) || from->dtype->byte_order == '>'
+        || from->rank > LL_MOST_RANK)
         return false;
     array->data = from->data, array->type = ll_numpy_types[from->dtype->number], array->rank = from->rank;
-    array->is_writable = from->flags & LL_NUMPY_WRITABLE, array->is_own = true, array->is_loose = array->has_lower = array->is_fortrans = false;
+    array->is_writable = from->flags & LL_NUMPY_WRITABLE, array->is_own = true,
+    array->is_loose = array->has_lower = array->is_fortrans = false;
     for (int at = 0; at < from->rank; at++)
         array->extent[at] = from->shape[at], array->stride[at] = from->strides[at];
     const PyObject *base = from->base;
@@ -157,7 +161,8 @@ static inline bool ll_read_numpy(const ll_numpy_array *from, ll_array *array)
         base = ((const ll_numpy_array *)base)->base;
     if (LL_UNLIKELY(base) && Py_TYPE((PyObject *)base) == ll_memory_type) {
         const ll_python_memory *memory = (const ll_python_memory *)base;
-        array->is_fortrans = !memory->owned && !memory->pin.is_gone, array->has_lower = memory->has_lower && memory->array == from;
+        array->is_fortrans = !memory->owned && !memory->pin.is_gone,
+        array->has_lower = memory->has_lower && memory->array == from;
         memcpy(array->lower, memory->lower, sizeof array->lower);
     }
     return true;
@@ -172,7 +177,10 @@ LL_COLD bool ll_read_as_numpy(ll_call *call, const ll_parameter *wanted, ll_valu
     return true;
 }
 
-static inline bool ll_host_own_array(ll_value value, ll_array *array) { return Py_TYPE((PyObject *)value) == ll_ndarray && ll_read_numpy(value, array); }
+static inline bool ll_host_own_array(ll_value value, ll_array *array)
+{
+    return Py_TYPE((PyObject *)value) == ll_ndarray && ll_read_numpy(value, array);
+}
 
 static inline bool ll_host_array(ll_call *call, const ll_parameter *wanted, ll_value value, ll_array *array)
 {
@@ -210,7 +218,8 @@ static bool ll_host_c_function(ll_call *call, ll_value value, void **address)
 {
     void **cell;
     /* Only the classes of ctypes need asking, and they have a metaclass. */
-    return Py_TYPE((PyObject *)Py_TYPE((PyObject *)value)) != &PyType_Type && PyCallable_Check(value) && ll_host_address(call, value, address, &cell);
+    return Py_TYPE((PyObject *)Py_TYPE((PyObject *)value)) != &PyType_Type && PyCallable_Check(value)
+           && ll_host_address(call, value, address, &cell);
 }
 
 static ll_object *ll_host_object(ll_value value)
@@ -221,7 +230,10 @@ static ll_object *ll_host_object(ll_value value)
 static bool ll_host_is_tuple(ll_value value) { return PyTuple_Check((PyObject *)value); }
 static bool ll_host_has_names(ll_value value) { return PyDict_Check((PyObject *)value); }
 static ll_value ll_host_named(ll_value value, const char *name) { return PyDict_GetItemString(value, name); }
-static ll_value ll_host_item(ll_value list, ptrdiff_t at) { return ll_host_is_tuple(list) ? PyTuple_GetItem(list, at) : PyList_GetItem(list, at); }
+static ll_value ll_host_item(ll_value list, ptrdiff_t at)
+{
+    return ll_host_is_tuple(list) ? PyTuple_GetItem(list, at) : PyList_GetItem(list, at);
+}
 
 static ptrdiff_t ll_host_length(ll_value value)
 {
@@ -257,16 +269,19 @@ static int ll_numpy_number(ll_type type)
 
 static const char *ll_host_type_name(ll_type type)
 {
-    static const char *const names[] = {"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "", "",
-                                        "float32", "float64", "longdouble", "complex64", "complex128", "clongdouble", "any type"};
+    static const char *const names[] = {
+        "bool", "int8", "uint8",   "int16",   "uint16",     "int32",     "uint32",     "int64",       "uint64",
+        "",     "",     "float32", "float64", "longdouble", "complex64", "complex128", "clongdouble", "any type"};
     return type.family == 's' ? "strings" : names[ll_numpy_number(ll_host_type(type))];
 }
 
 static ll_numpy_array *ll_new_numpy(ll_call *call, const ll_array *array, char *data, int flags)
 {
-    typedef PyObject *maker(PyTypeObject *, int, const ptrdiff_t *, int, const ptrdiff_t *, void *, int, int, PyObject *);
-    return ll_hold(call, ((maker *)ll_numpy[LL_NUMPY_NEW])(ll_ndarray, array->rank, array->extent, ll_numpy_number(array->type),
-                                                           data ? array->stride : NULL, data, 0, flags, NULL));
+    typedef PyObject *maker(PyTypeObject *, int, const ptrdiff_t *, int, const ptrdiff_t *, void *, int, int,
+                            PyObject *);
+    return ll_hold(call, ((maker *)ll_numpy[LL_NUMPY_NEW])(ll_ndarray, array->rank, array->extent,
+                                                           ll_numpy_number(array->type), data ? array->stride : NULL,
+                                                           data, 0, flags, NULL));
 }
 
 static ll_value ll_host_new_array(ll_call *call, ll_array *array, bool is_row_major)
@@ -345,7 +360,10 @@ static ll_value ll_host_new_buffer(ll_call *call, size_t length)
 
 static ll_value ll_host_new_list(ll_call *call, ptrdiff_t length) { return ll_hold(call, PyList_New(length)); }
 static ll_value ll_host_fixed_list(ll_call *call, ll_value list) { return LL_HELP("_Parts", "(O)", list); }
-static void ll_host_set_item(ll_value list, ptrdiff_t at, ll_value item) { ll_host_retain(item), PyList_SetItem(list, at, item); }
+static void ll_host_set_item(ll_value list, ptrdiff_t at, ll_value item)
+{
+    ll_host_retain(item), PyList_SetItem(list, at, item);
+}
 
 static ll_value ll_host_new_strings(ll_call *call, ll_value flat, const ll_array *shape, size_t length)
 {
@@ -355,7 +373,10 @@ static ll_value ll_host_new_strings(ll_call *call, ll_value flat, const ll_array
     return LL_HELP("_new_strings", "OOn", flat, extents, (Py_ssize_t)length);
 }
 
-static void ll_host_store_strings(ll_call *call, ll_value to, ll_value from) { LL_HELP("_store_strings", "OO", to, from); }
+static void ll_host_store_strings(ll_call *call, ll_value to, ll_value from)
+{
+    LL_HELP("_store_strings", "OO", to, from);
+}
 
 static ll_value ll_host_new_pointer(ll_call *call, const ll_parameter *it, void *address)
 {
@@ -386,12 +407,14 @@ static ll_value ll_host_outputs(ll_call *call, int routine, const char **names, 
         ll_host_retain(ll_tuple_classes[routine] = LL_HELP("_outputs_class", "(O)", ll_new_tuple(call, texts, count)));
     }
     PyObject *arguments = ll_new_tuple(call, &(ll_value){ll_new_tuple(call, values, count)}, 1);
-    return ll_hold(call, ((newfunc)PyType_GetSlot(&PyTuple_Type, Py_tp_new))((PyTypeObject *)ll_tuple_classes[routine], arguments, NULL));
+    return ll_hold(call, ((newfunc)PyType_GetSlot(&PyTuple_Type, Py_tp_new))((PyTypeObject *)ll_tuple_classes[routine],
+                                                                             arguments, NULL));
 }
 
 static ll_value ll_host_new_object(ll_call *call, int class, ll_value like)
 {
-    PyObject *made = ll_hold(call, PyType_GenericAlloc(like ? Py_TYPE((PyObject *)like) : (PyTypeObject *)ll_python_classes[class], 0));
+    PyObject *made = ll_hold(
+        call, PyType_GenericAlloc(like ? Py_TYPE((PyObject *)like) : (PyTypeObject *)ll_python_classes[class], 0));
     if (like)
         LL_HELP("_share_attributes", "OO", made, like);
     return made;
@@ -426,11 +449,9 @@ static void ll_host_keep(ll_call *call, ll_value object, int shelf, uintptr_t ke
         ll_fail_as_raised(call);
 }
 
-static void ll_host_share_leases(ll_call *call, ll_value to, ll_value from)
+static ll_value ll_host_kept(ll_call *call, ll_value object, int shelf)
 {
-    PyObject *leases = ll_hold(call, PyDict_Values(ll_shelf(call, from, LL_LEASES)));
-    for (Py_ssize_t at = 0; at < PyList_Size(leases); at++)
-        ll_host_keep(call, to, LL_LEASES, (uintptr_t)PyList_GetItem(leases, at), PyList_GetItem(leases, at));
+    return ll_hold(call, PyDict_Values(ll_shelf(call, object, shelf)));
 }
 
 static bool ll_host_is_callable(ll_value value) { return PyCallable_Check(value); }
@@ -439,7 +460,7 @@ static bool ll_host_is_same_callable(ll_value one, ll_value other)
 {
     /* Each `object.method` is a new value. */
     const bool are_methods = one && Py_TYPE((PyObject *)one) == Py_TYPE((PyObject *)other)
-                          && (PyObject *)Py_TYPE((PyObject *)one) == PyDict_GetItemString(ll_helpers, "_MethodType");
+                             && (PyObject *)Py_TYPE((PyObject *)one) == PyDict_GetItemString(ll_helpers, "_MethodType");
     return one == other || (are_methods && PyObject_RichCompareBool(one, other, Py_EQ) == 1);
 }
 
@@ -454,8 +475,9 @@ static inline ll_value ll_host_call(ll_call *call, ll_value callable, ll_value *
     if (count > 4)
         return ll_hold(call, PyObject_CallObject(callable, ll_new_tuple(call, values, count)));
     /* The first NULL ends the list, and no tuple is made. */
-    return ll_hold(call, PyObject_CallFunctionObjArgs(callable, count > 0 ? values[0] : NULL, count > 1 ? values[1] : NULL,
-                                                      count > 2 ? values[2] : NULL, count > 3 ? values[3] : NULL, NULL));
+    return ll_hold(call,
+                   PyObject_CallFunctionObjArgs(callable, count > 0 ? values[0] : NULL, count > 1 ? values[1] : NULL,
+                                                count > 2 ? values[2] : NULL, count > 3 ? values[3] : NULL, NULL));
 }
 
 static inline void ll_host_shield(ll_call *call, void (*action)(void *), void *data) { (void)call, action(data); }

@@ -24,11 +24,23 @@ static inline bool ll_host_is_none(ll_value value) { return value == R_NilValue;
 static inline ll_value ll_host_none(void) { return R_NilValue; }
 
 /* A factor, or a 64-bit integer of package bit64, does not mean what it holds. */
-static inline bool ll_is_plain(SEXP value) { return !OBJECT(value) || !(Rf_inherits(value, "factor") || Rf_inherits(value, "integer64")); }
-static inline bool ll_is_one(SEXP value, int type) { return TYPEOF(value) == type && XLENGTH(value) == 1 && ll_is_plain(value); }
+static inline bool ll_is_plain(SEXP value)
+{
+    return !OBJECT(value) || !(Rf_inherits(value, "factor") || Rf_inherits(value, "integer64"));
+}
+static inline bool ll_is_one(SEXP value, int type)
+{
+    return TYPEOF(value) == type && XLENGTH(value) == 1 && ll_is_plain(value);
+}
 
-static inline int ll_host_truth(ll_value value) { return ll_is_one(value, LGLSXP) && *LOGICAL(value) != NA_LOGICAL ? *LOGICAL(value) != 0 : -1; }
-static inline bool ll_host_real(ll_value value, double *real) { return ll_is_one(value, REALSXP) && (*real = *REAL(value), true); }
+static inline int ll_host_truth(ll_value value)
+{
+    return ll_is_one(value, LGLSXP) && *LOGICAL(value) != NA_LOGICAL ? *LOGICAL(value) != 0 : -1;
+}
+static inline bool ll_host_real(ll_value value, double *real)
+{
+    return ll_is_one(value, REALSXP) && (*real = *REAL(value), true);
+}
 
 static inline bool ll_host_integer(ll_value value, int64_t *integer)
 {
@@ -100,9 +112,13 @@ static bool ll_host_array(ll_call *call, const ll_parameter *wanted, ll_value va
     array->is_writable = array->is_own = array->is_fortrans = false, array->is_loose = true;
     /* The NA of a double is a NaN, which only a real of the same size carries through. */
     const bool is_real = array->type.family == 'r';
-    const R_xlen_t count = wanted && array->type.family != 'c' && array->type.size > 1 && !(is_real && ll_is_type(wanted->type, array->type)) ? XLENGTH(value) : 0;
+    const R_xlen_t count = wanted && array->type.family != 'c' && array->type.size > 1
+                                   && !(is_real && ll_is_type(wanted->type, array->type))
+                               ? XLENGTH(value)
+                               : 0;
     for (R_xlen_t at = 0; at < count; at++)
-        if (is_real ? isnan(((double *)array->data)[at]) && R_IsNA(((double *)array->data)[at]) : ((int *)array->data)[at] == NA_INTEGER)
+        if (is_real ? isnan(((double *)array->data)[at]) && R_IsNA(((double *)array->data)[at])
+                    : ((int *)array->data)[at] == NA_INTEGER)
             ll_refuse_missing(call, wanted->name);
     return true;
 }
@@ -126,7 +142,8 @@ static ll_object *ll_host_object(ll_value value)
 
 static bool ll_host_c_function(ll_call *call, ll_value value, void **address)
 {
-    return (void)call, TYPEOF(value) == EXTPTRSXP && !ll_host_object(value) && (*address = R_ExternalPtrAddr(value), true);
+    return (void)call,
+           TYPEOF(value) == EXTPTRSXP && !ll_host_object(value) && (*address = R_ExternalPtrAddr(value), true);
 }
 
 static bool ll_host_address(ll_call *call, ll_value value, void **address, void ***cell)
@@ -135,9 +152,15 @@ static bool ll_host_address(ll_call *call, ll_value value, void **address, void 
 }
 
 static ptrdiff_t ll_host_length(ll_value value) { return TYPEOF(value) == VECSXP ? XLENGTH(value) : -1; }
-static ll_value ll_host_item(ll_value list, ptrdiff_t at) { return TYPEOF(list) == STRSXP ? STRING_ELT(list, at) : VECTOR_ELT(list, at); }
+static ll_value ll_host_item(ll_value list, ptrdiff_t at)
+{
+    return TYPEOF(list) == STRSXP ? STRING_ELT(list, at) : VECTOR_ELT(list, at);
+}
 static bool ll_host_is_tuple(ll_value value) { return TYPEOF(value) == VECSXP; }
-static bool ll_host_has_names(ll_value value) { return TYPEOF(value) == VECSXP && Rf_getAttrib(value, R_NamesSymbol) != R_NilValue; }
+static bool ll_host_has_names(ll_value value)
+{
+    return TYPEOF(value) == VECSXP && Rf_getAttrib(value, R_NamesSymbol) != R_NilValue;
+}
 static ptrdiff_t ll_host_name_count(ll_value value) { return XLENGTH(value); }
 
 static ll_value ll_host_named(ll_value value, const char *name)
@@ -152,11 +175,13 @@ static inline ll_value ll_host_call(ll_call *call, ll_value callable, ll_value *
 {
     SEXP expression = ll_hold(call, Rf_lcons(callable, Rf_allocList(count))), next = CDR(expression);
     for (int at = 0; at < count; at++, next = CDR(next))
-        SETCAR(next, TYPEOF(values[at]) == SYMSXP || TYPEOF(values[at]) == LANGSXP ? Rf_lang2(R_QuoteSymbol, values[at]) : values[at]);
+        SETCAR(next, TYPEOF(values[at]) == SYMSXP || TYPEOF(values[at]) == LANGSXP ? Rf_lang2(R_QuoteSymbol, values[at])
+                                                                                   : values[at]);
     return ll_hold(call, Rf_eval(expression, ll_helpers));
 }
 
-#define LL_HELP(name, ...) ((SEXP)ll_host_call(call, Rf_install(name), (ll_value[]){__VA_ARGS__}, LL_COUNT(((ll_value[]){__VA_ARGS__}))))
+#define LL_HELP(name, ...) \
+    ((SEXP)ll_host_call(call, Rf_install(name), (ll_value[]){__VA_ARGS__}, LL_COUNT(((ll_value[]){__VA_ARGS__}))))
 
 static bool ll_host_choice(ll_call *call, ll_value value, ll_type *type, int *rank, int *class)
 {
@@ -175,13 +200,18 @@ static void ll_host_describe(ll_call *call, ll_value value, char *words, size_t 
 static inline ll_type ll_host_type(ll_type type)
 {
     return type.family == 'l' || (type.family == 'i' && type.size <= 4) ? (ll_type){type.family, 4}
-         : type.family == 'c' ? (ll_type){'c', 16} : type.family == 'p' ? type : (ll_type){'r', 8};
+           : type.family == 'c'                                         ? (ll_type){'c', 16}
+           : type.family == 'p'                                         ? type
+                                                                        : (ll_type){'r', 8};
 }
 
 static const char *ll_host_type_name(ll_type type)
 {
-    return type.family == 'l' ? "logicals" : type.family == 's' ? "strings" : type.family == 'c' ? "complex numbers"
-         : type.family == 'r' ? (type.size == 4 ? "single precision" : "doubles") : "integers";
+    return type.family == 'l'   ? "logicals"
+           : type.family == 's' ? "strings"
+           : type.family == 'c' ? "complex numbers"
+           : type.family == 'r' ? (type.size == 4 ? "single precision" : "doubles")
+                                : "integers";
 }
 
 static inline ll_value ll_host_new_real(ll_call *call, double real) { return ll_hold(call, Rf_ScalarReal(real)); }
@@ -228,7 +258,12 @@ static ll_value ll_host_new_array(ll_call *call, ll_array *array, bool is_row_ma
     const int rank = array->rank;
     if ((void)is_row_major, family == 'p')
         ll_fail(call, LL_TYPE_ERROR, "R has no arrays of addresses");
-    const ll_value value = ll_shaped(call, family == 'l' ? LGLSXP : family == 'i' ? INTSXP : family == 'c' ? CPLXSXP : REALSXP, array);
+    const ll_value value = ll_shaped(call,
+                                     family == 'l'   ? LGLSXP
+                                     : family == 'i' ? INTSXP
+                                     : family == 'c' ? CPLXSXP
+                                                     : REALSXP,
+                                     array);
     ll_host_array(call, NULL, value, array), array->rank = rank;
     return memset(array->data, 0, ll_element_count(array) * array->type.size), value;
 }
@@ -240,7 +275,10 @@ static ll_value ll_host_view(ll_call *call, const ll_array *array, bool is_owned
 
 static void ll_host_freeze(ll_value array) { (void)array; }
 static void ll_host_store_strings(ll_call *call, ll_value to, ll_value from) { (void)call, (void)to, (void)from; }
-static ll_value ll_host_new_list(ll_call *call, ptrdiff_t length) { return ll_hold(call, Rf_allocVector(VECSXP, length)); }
+static ll_value ll_host_new_list(ll_call *call, ptrdiff_t length)
+{
+    return ll_hold(call, Rf_allocVector(VECSXP, length));
+}
 static ll_value ll_host_fixed_list(ll_call *call, ll_value list) { return (void)call, list; }
 static void ll_host_set_item(ll_value list, ptrdiff_t at, ll_value item) { SET_VECTOR_ELT(list, at, item); }
 
@@ -259,7 +297,10 @@ static ll_value ll_host_new_pointer(ll_call *call, const ll_parameter *it, void 
     return LL_HELP(".new_pointer", ll_hold(call, R_MakeExternalPtr(address, parameter, R_NilValue)));
 }
 
-static void ll_host_expire_pointer(ll_value pointer) { R_ClearExternalPtr(Rf_getAttrib(pointer, Rf_install("address"))); }
+static void ll_host_expire_pointer(ll_value pointer)
+{
+    R_ClearExternalPtr(Rf_getAttrib(pointer, Rf_install("address")));
+}
 
 static ll_value ll_host_outputs(ll_call *call, int routine, const char **names, ll_value *values, int count)
 {
@@ -287,7 +328,8 @@ static SEXP ll_return(ll_call *call, ll_value output)
     free(call->message), free(call->warning);
     if (call->error)
         R_ReleaseObject(ll_hold(call, call->error)), R_ContinueUnwind(call->error);
-    LL_HELP(".signal", ll_host_new_text(call, message, sizeof message), ll_host_new_real(call, call->fault == LL_STOP ? call->status : NA_REAL),
+    LL_HELP(".signal", ll_host_new_text(call, message, sizeof message),
+            ll_host_new_real(call, call->fault == LL_STOP ? call->status : NA_REAL),
             call->fault ? Rf_ScalarLogical(1) : Rf_ScalarLogical(0));
     return ll_host_release(call, 0), result;
 }
@@ -319,11 +361,15 @@ static void ll_finalize(SEXP value)
 
 static SEXP ll_new_record(ll_call *call, SEXP tag, SEXP held)
 {
-    SEXP value = ll_hold(call, R_MakeExternalPtr(memset(ll_allocate(call, sizeof(ll_r_record)), 0, sizeof(ll_r_record)), tag, held));
+    SEXP value = ll_hold(
+        call, R_MakeExternalPtr(memset(ll_allocate(call, sizeof(ll_r_record)), 0, sizeof(ll_r_record)), tag, held));
     return R_RegisterCFinalizerEx(value, ll_finalize, TRUE), value;
 }
 
-static void ll_host_set_class(ll_call *call, ll_value object, int class) { (void)call, Rf_setAttrib(object, R_ClassSymbol, VECTOR_ELT(ll_class_names, class)); }
+static void ll_host_set_class(ll_call *call, ll_value object, int class)
+{
+    (void)call, Rf_setAttrib(object, R_ClassSymbol, VECTOR_ELT(ll_class_names, class));
+}
 
 static ll_value ll_host_new_object(ll_call *call, int class, ll_value like)
 {
@@ -347,17 +393,20 @@ static void ll_host_keep(ll_call *call, ll_value object, int shelf, uintptr_t ke
             R_SetExternalPtrProtected(CAR(it), value);
             return;
         }
-    SET_VECTOR_ELT(shelves, shelf, Rf_cons(ll_hold(call, R_MakeExternalPtr((void *)key, R_NilValue, value)), VECTOR_ELT(shelves, shelf)));
+    SET_VECTOR_ELT(
+        shelves, shelf,
+        Rf_cons(ll_hold(call, R_MakeExternalPtr((void *)key, R_NilValue, value)), VECTOR_ELT(shelves, shelf)));
 }
 
-static void ll_share_shelf(ll_call *call, ll_value to, ll_value from, int shelf)
+static ll_value ll_host_kept(ll_call *call, ll_value object, int shelf)
 {
-    const int held = call->held_count;
-    for (SEXP it = VECTOR_ELT(R_ExternalPtrProtected(from), shelf); it != R_NilValue; it = CDR(it), ll_host_release(call, held))
-        ll_host_keep(call, to, shelf, (uintptr_t)R_ExternalPtrProtected(CAR(it)), R_ExternalPtrProtected(CAR(it)));
+    SEXP it = VECTOR_ELT(object ? R_ExternalPtrProtected(object) : ll_library_shelves, shelf);
+    SEXP list = ll_host_new_list(call, Rf_length(it));
+    for (R_xlen_t at = 0; it != R_NilValue; it = CDR(it))
+        SET_VECTOR_ELT(list, at++, R_ExternalPtrProtected(CAR(it)));
+    return list;
 }
 
-static void ll_host_share_leases(ll_call *call, ll_value to, ll_value from) { ll_share_shelf(call, to, from, LL_LEASES); }
 static bool ll_host_is_callable(ll_value value) { return Rf_isFunction(value); }
 /* A lease may already be waiting for its finaliser, so none is used again. */
 static bool ll_host_is_same_callable(ll_value one, ll_value other) { return (void)one, (void)other, false; }
@@ -370,7 +419,8 @@ static void ll_host_arity(ll_call *call, ll_value callable, int *least, int *mos
 
 static ll_value ll_host_each(ll_call *call, const ll_routine *routine)
 {
-    SEXP given = ll_host_new_list(call, routine->signature.count), keys = ll_hold(call, Rf_allocVector(STRSXP, routine->signature.count));
+    SEXP given = ll_host_new_list(call, routine->signature.count),
+         keys = ll_hold(call, Rf_allocVector(STRSXP, routine->signature.count));
     for (int at = 0; at < routine->signature.count; at++) {
         SET_VECTOR_ELT(given, at, call->arguments[at].given ? call->arguments[at].given : R_NilValue);
         SET_STRING_ELT(keys, at, Rf_mkChar(routine->signature.parameters[at].name));
@@ -409,7 +459,10 @@ static void ll_host_lock(void *thread) { (void)thread; }
 static void ll_host_wait(ll_call *call) { ll_fail(call, LL_RUNTIME_ERROR, "the library is in use by another thread"); }
 static bool ll_host_attach(int *state) { return (void)state, pthread_equal(pthread_self(), ll_r_thread); }
 static void ll_host_detach(int state) { (void)state; }
-static void ll_host_report(ll_call *call) { REprintf("%s\n", call->message ? call->message : "a callback failed"), free(call->message); }
+static void ll_host_report(ll_call *call)
+{
+    REprintf("%s\n", call->message ? call->message : "a callback failed"), free(call->message);
+}
 static void ll_host_flush(ll_call *call) { (void)call, R_FlushConsole(); }
 static void ll_host_obey_signals(ll_call *call) { (void)call, R_CheckUserInterrupt(); }
 
@@ -430,13 +483,17 @@ static SEXP ll_r_call(SEXP number, SEXP list)
         for (int place = 0; place < count; place++) {
             const char *name = keys == R_NilValue ? "" : CHAR(STRING_ELT(keys, place));
             if ((*name != 0) == is_named)
-                names[is_named ? given.count - given.positional : 0] = name, values[given.count++] = VECTOR_ELT(list, place);
+                names[is_named ? given.count - given.positional : 0] = name,
+                                                                  values[given.count++] = VECTOR_ELT(list, place);
         }
         given.positional = is_named ? given.positional : given.count;
     }
     const ll_specific only = {-1 - at, false};
-    const ll_value output = ll_dispatch(&call, at >= 0 ? &ll_callables[at] : &(ll_callable){ll_routines[only.routine].name, "", &only, 1, true, false}, &given);
-    return output == &ll_passed_over && !call.fault ? (ll_host_release(&call, 0), ll_object_tag) : ll_return(&call, output);
+    const ll_value output = ll_dispatch(
+        &call, at >= 0 ? &ll_callables[at] : &(ll_callable){ll_routines[only.routine].name, "", &only, 1, true, false},
+        &given);
+    return output == &ll_passed_over && !call.fault ? (ll_host_release(&call, 0), ll_object_tag)
+                                                    : ll_return(&call, output);
 }
 
 static SEXP ll_r_create(SEXP class)
@@ -451,8 +508,7 @@ static SEXP ll_r_copy(SEXP value)
     LL_BEGIN
     const ll_object *object = ll_need_object(call, "the object", -1, value);
     output = ll_wrap(call, object->class, ll_copy_handle(call, object), NULL);
-    ll_host_object(output)->has_leases = object->has_leases;
-    ll_share_shelf(call, output, value, LL_TARGETS), ll_share_shelf(call, output, value, LL_LEASES);
+    ll_share(call, output, value);
     LL_END;
 }
 
@@ -460,10 +516,13 @@ static SEXP ll_r_read(SEXP pointer, SEXP count)
 {
     LL_BEGIN
     const ll_parameter *it = R_ExternalPtrAddr(R_ExternalPtrTag(pointer));
-    ll_array made, array = {R_ExternalPtrAddr(pointer), it->type, 1, .extent = {*INTEGER(count)}, .stride = {it->type.size}};
+    ll_array made,
+        array = {R_ExternalPtrAddr(pointer), it->type, 1, .extent = {*INTEGER(count)}, .stride = {it->type.size}};
     if (!array.data || array.extent[0] < 0)
-        ll_fail(call, LL_VALUE_ERROR, "%s can be read only while its callback runs, and by a count that is not negative", it->name);
-    output = it->type.family == 's' ? ll_host_new_text(call, array.data, (size_t)array.extent[0]) : ll_give_copy(call, it->name, &array, &made);
+        ll_fail(call, LL_VALUE_ERROR,
+                "%s can be read only while its callback runs, and by a count that is not negative", it->name);
+    output = it->type.family == 's' ? ll_host_new_text(call, array.data, (size_t)array.extent[0])
+                                    : ll_give_copy(call, it->name, &array, &made);
     LL_END;
 }
 
@@ -482,7 +541,13 @@ void LL_INIT(DllInfo *library)
 {
 #define LL_ROUTINE(name, count) {#name, (DL_FUNC)(void (*)(void))ll_r_##name, count}
     static const R_CallMethodDef routines[] = {
-        LL_ROUTINE(call, 2), LL_ROUTINE(create, 1), LL_ROUTINE(copy, 1), LL_ROUTINE(free, 1), LL_ROUTINE(read, 2), LL_ROUTINE(load, 2), {0},
+        LL_ROUTINE(call, 2),
+        LL_ROUTINE(create, 1),
+        LL_ROUTINE(copy, 1),
+        LL_ROUTINE(free, 1),
+        LL_ROUTINE(read, 2),
+        LL_ROUTINE(load, 2),
+        {0},
     };
     R_registerRoutines(library, NULL, routines, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);

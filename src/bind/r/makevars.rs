@@ -40,6 +40,10 @@ pub fn write(
     warnings.extend(
         (!outside.is_empty()).then(|| format!("the R package installs only where it finds {}", listed(&outside, 4))),
     );
+    if linked.iter().any(|word| word.ends_with(b".c") || word.ends_with(b".cpp")) {
+        let for_c = flags.compile.iter().filter(|word| word.starts_with(b"-I") || word.starts_with(b"-D"));
+        linked.extend(for_c.cloned().chain(["-fPIC".into(), "-O2".into()]));
+    }
     let has_lapack = flags.link.iter().any(|word| word == "-llapack" || word == "-lblas");
     let has_openmp = flags.switch("openmp") == Some(true);
 

@@ -12,12 +12,22 @@ static inline int ll_type_code(ll_type type)
     const char family = type.family == 'l' && type.size > 1 ? 'i' : type.family;
 #if LL_GFORTRAN
     const int kind = (part == 16 && LDBL_MANT_DIG == 64 ? 10 : part) << 8;
-    return family == 'r' ? 3 + kind : family == 'i' ? 1 + kind : family == 'c' ? 4 + kind : family == 'l' ? 2 + kind
-         : family == 's' ? 5 + kind : family == 'p' ? 7 : -1;
+    return family == 'r'   ? 3 + kind
+           : family == 'i' ? 1 + kind
+           : family == 'c' ? 4 + kind
+           : family == 'l' ? 2 + kind
+           : family == 's' ? 5 + kind
+           : family == 'p' ? 7
+                           : -1;
 #else
     const int real = part == 4 ? 27 : part == 8 ? 28 : 30;
-    return family == 'r' ? real : family == 'i' ? 7 + __builtin_ctz((unsigned)part) : family == 'c' ? real + 7 : family == 'l' ? 39
-         : family == 's' ? 40 : family == 'p' ? 41 : -1;
+    return family == 'r'   ? real
+           : family == 'i' ? 7 + __builtin_ctz((unsigned)part)
+           : family == 'c' ? real + 7
+           : family == 'l' ? 39
+           : family == 's' ? 40
+           : family == 'p' ? 41
+                           : -1;
 #endif
 }
 
@@ -41,7 +51,8 @@ static inline void ll_describe(ll_descriptor *to, const ll_array *array, size_t 
 
 static void ll_read_descriptor(ll_array *array, const ll_descriptor *from, const ll_parameter *it)
 {
-    array->data = from->base, array->type = it->type, array->rank = it->rank, array->is_writable = !(it->flags & LL_FROZEN);
+    array->data = from->base, array->type = it->type, array->rank = it->rank,
+    array->is_writable = !(it->flags & LL_FROZEN);
     array->is_own = array->is_loose = array->has_lower = false;
     for (int at = 0; from->base && at < it->rank; at++) {
         array->extent[at] = from->dimension[at].extent > 0 ? from->dimension[at].extent : 0;
@@ -76,7 +87,8 @@ static void ll_temporary_array(ll_call *call, ll_array *array, const ll_array *s
 LL_FAILS void ll_wrong_array(ll_call *call, const ll_parameter *it, ll_value value, bool is_written)
 {
     char wanted[128] = "";
-    ll_append(wanted, sizeof wanted, "%s of %s", is_written ? "a NumPy array" : "an array", ll_host_type_name(it->type));
+    ll_append(wanted, sizeof wanted, "%s of %s", is_written ? "a NumPy array" : "an array",
+              ll_host_type_name(it->type));
     if (it->rank >= 0)
         ll_append(wanted, sizeof wanted, " with rank %d", it->rank);
     ll_append(wanted, sizeof wanted, "%s", is_written ? ", which Fortran may write" : "");
@@ -91,7 +103,8 @@ static inline void ll_view(ll_call *call, const ll_parameter *it, ll_argument *a
 }
 
 /* An output of this shape, filled with zeros. */
-static void ll_make_array(ll_call *call, const ll_parameter *it, ll_argument *argument, const ll_array *shape, bool is_row_major)
+static void ll_make_array(ll_call *call, const ll_parameter *it, ll_argument *argument, const ll_array *shape,
+                          bool is_row_major)
 {
     ll_copy_shape(&argument->own, shape, ll_host_type(it->type));
     argument->output = ll_host_new_array(call, &argument->own, is_row_major);
@@ -111,13 +124,16 @@ LL_COLD void ll_lend_copy(ll_call *call, const ll_parameter *it, ll_argument *ar
     const bool is_allocated = it->holding == LL_ALLOCATABLE && it->intent != LL_IN;
     const size_t count = ll_element_count(own);
     ll_copy_shape(seen, own, type), ll_pack(seen, type.size);
-    seen->data = is_fenced ? ll_fenced_memory(call, it->name, count, type.size) : ll_temporary_memory(call, count * type.size, NULL);
+    seen->data = is_fenced ? ll_fenced_memory(call, it->name, count, type.size)
+                           : ll_temporary_memory(call, count * type.size, NULL);
     ll_copy(call, it->name, seen, own);
     size_t bytes = count * type.size;
     if (is_allocated)
         seen->data = memcpy(ll_allocate(call, bytes), seen->data, bytes);
-    else if (it->keep) /* Fortran may keep a pointer to a target, which must then outlive the call. */
-        seen->data = memcpy(ll_host_buffer(call, argument->given = ll_host_new_buffer(call, bytes), &bytes), seen->data, count * type.size);
+    else if (it->keep
+             || it->flags & LL_HOLDER) /* Fortran may keep a pointer to a target, which must then outlive the call. */
+        seen->data = memcpy(ll_host_buffer(call, argument->given = ll_host_new_buffer(call, bytes), &bytes), seen->data,
+                            count * type.size);
     argument->is_copy = it->intent != LL_IN && !ll_is_replaced(it);
 }
 
@@ -140,8 +156,10 @@ static inline void ll_take_array(ll_call *call, const ll_parameter *it, ll_argum
 
     const ll_type type = it->type.family == 'u' ? own->type : it->type;
     const bool is_written = it->intent != LL_IN && it->holding != LL_ALLOCATABLE;
-    const bool is_stored = ll_is_type(own->type, type)
-        || (own->type.size == type.size && ((own->type.family == 'i' && type.family == 'l') || (own->type.family == 'n' && type.family == 'p')));
+    const bool is_stored =
+        ll_is_type(own->type, type)
+        || (own->type.size == type.size
+            && ((own->type.family == 'i' && type.family == 'l') || (own->type.family == 'n' && type.family == 'p')));
     if (is_written && !LL_HOST_COPIES && it->holding == LL_PLAIN) {
         if (!own->is_own || !(is_stored || (own->type.family == 'l' && type.family == 'l')))
             ll_wrong_array(call, it, argument->given, true);
@@ -151,7 +169,8 @@ static inline void ll_take_array(ll_call *call, const ll_parameter *it, ll_argum
     }
     const bool is_fenced = least == LL_UNKNOWN_SIZE && !it->keep;
     const bool must_be_packed = it->form == LL_ARRAY || it->holding == LL_ALLOCATABLE;
-    if (LL_UNLIKELY(!is_stored || is_fenced || !ll_is_regular(own) || (must_be_packed && !ll_is_packed(own))
+    if (LL_UNLIKELY(!is_stored || is_fenced || (it->flags & LL_HOLDER && !own->is_own) || !ll_is_regular(own)
+                    || (must_be_packed && !ll_is_packed(own))
                     || (it->intent != LL_IN && (LL_HOST_COPIES || it->holding == LL_ALLOCATABLE)))) {
         ll_lend_copy(call, it, argument, type, is_fenced);
     } else {
@@ -159,7 +178,8 @@ static inline void ll_take_array(ll_call *call, const ll_parameter *it, ll_argum
         for (int at = 0; at < own->rank; at++)
             seen->stride[at] = own->stride[at];
     }
-    if (LL_UNLIKELY(it->holding == LL_POINTER && it->intent != LL_IN && !(own->is_fortrans && seen->data == own->data))) {
+    if (LL_UNLIKELY(it->holding == LL_POINTER && it->intent != LL_IN
+                    && !(own->is_fortrans && seen->data == own->data))) {
         ll_pin *pin = ll_temporary_memory(call, sizeof *pin, ll_clear_pin);
         pin->is_foreign = true, ll_set_pin(pin, seen->data);
     }

@@ -111,7 +111,8 @@ LL_FAILS void ll_wrong_shape(ll_call *call, const char *name, const ll_array *wa
 
 static void ll_need_shape(ll_call *call, const char *name, const ll_array *wanted, const ll_array *given)
 {
-    if (wanted->rank != given->rank || memcmp(wanted->extent, given->extent, (size_t)wanted->rank * sizeof *wanted->extent) != 0)
+    if (wanted->rank != given->rank
+        || memcmp(wanted->extent, given->extent, (size_t)wanted->rank * sizeof *wanted->extent) != 0)
         ll_wrong_shape(call, name, wanted, given);
 }
 
@@ -125,12 +126,14 @@ LL_COLD bool ll_ends_in_inferred_size(ll_call *call, const ll_parameter *it)
 }
 
 /* The last extent may be greater than the declared one. */
-static inline void ll_check_shape(ll_call *call, const ll_parameter *it, const ll_array *declared, const ll_array *given)
+static inline void ll_check_shape(ll_call *call, const ll_parameter *it, const ll_array *declared,
+                                  const ll_array *given)
 {
     for (int at = 0; at < declared->rank && at < given->rank; at++) {
         const ptrdiff_t wanted = declared->extent[at], extent = given->extent[at];
         if (LL_UNLIKELY(wanted >= 0 && extent != wanted)
-            && (extent < wanted || it->flags & LL_EXACT || (at + 1 < given->rank ? ll_element_count(given) > 0 : ll_ends_in_inferred_size(call, it))))
+            && (extent < wanted || it->flags & LL_EXACT
+                || (at + 1 < given->rank ? ll_element_count(given) > 0 : ll_ends_in_inferred_size(call, it))))
             ll_wrong_shape(call, it->name, declared, given);
     }
 }

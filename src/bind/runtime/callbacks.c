@@ -38,7 +38,8 @@ static int ll_way(ll_call *call, const ll_interface *interface, ll_value callabl
 static void *ll_target_of(ll_call *call, ll_interface *interface)
 {
     if (!interface->target && interface->trampoline)
-        interface->target = ((void (*(*)(void (*)(void), bool))(void))ll_need_symbol(call, interface->trampoline))(interface->enter, true);
+        interface->target = ((void (*(*)(void (*)(void), bool))(void))ll_need_symbol(call, interface->trampoline))(
+            interface->enter, true);
     return (void *)(interface->target ? interface->target : interface->enter);
 }
 
@@ -48,7 +49,8 @@ static ll_lease *ll_leases;
 static void ll_start_lease(ll_call *call, ll_lease *lease, ll_interface *interface, const char *name)
 {
     lease->interface = interface, lease->left_out = 0;
-    if (ll_count_roles(&interface->signature, LL_GIVEN | LL_FILLED) && (lease->left_out = ll_way(call, interface, lease->callable)) < 0)
+    if (ll_count_roles(&interface->signature, LL_GIVEN | LL_FILLED)
+        && (lease->left_out = ll_way(call, interface, lease->callable)) < 0)
         ll_fail(call, LL_TYPE_ERROR, "%s must be a function of the form %s", name, interface->usage);
     if (!(lease->thunk = linklens_new_thunk((void (*)(void))ll_target_of(call, interface), lease)))
         ll_fail(call, LL_NO_MEMORY, "the system gives no executable memory for the callback %s", name);
@@ -79,12 +81,15 @@ static void ll_take_callback(ll_call *call, const ll_parameter *it, ll_argument 
     if (ll_host_c_function(call, argument->given, &argument->address))
         return;
     if (it->link < 0)
-        ll_wrong(call, it->name, "a C function, such as ctypes.CFUNCTYPE makes, since its interface is not known", argument->given);
+        ll_wrong(call, it->name, "a C function, such as ctypes.CFUNCTYPE makes, since its interface is not known",
+                 argument->given);
     if (!ll_host_is_callable(argument->given))
         ll_wrong(call, it->name, "a function", argument->given);
     ll_interface *interface = &ll_interfaces[it->link];
     ll_lease *lease = it->keep ? ll_leases : NULL;
-    for (int tried = 0; lease && !(lease->interface == interface && !lease->self && ll_host_is_same_callable(lease->callable, argument->given));)
+    for (int tried = 0; lease
+                        && !(lease->interface == interface && !lease->self
+                             && ll_host_is_same_callable(lease->callable, argument->given));)
         lease = ++tried < 16 ? lease->next : NULL;
     if (lease) {
         argument->given = ll_host_borrow(call, lease->value);
@@ -97,7 +102,8 @@ static void ll_take_callback(ll_call *call, const ll_parameter *it, ll_argument 
         ll_start_lease(call, lease, interface, it->name);
     }
     /* The shim takes an address with its bits flipped as one that Fortran can call as it is. */
-    argument->address = (void *)(interface->trampoline ? ~(uintptr_t)lease->thunk->code : (uintptr_t)lease->thunk->code);
+    argument->address =
+        (void *)(interface->trampoline ? ~(uintptr_t)lease->thunk->code : (uintptr_t)lease->thunk->code);
 }
 
 typedef struct {
@@ -178,8 +184,10 @@ static ll_value ll_lend(ll_call *call, const ll_lease *lease, const ll_parameter
     argument->is_copy = it->intent != LL_IN && !LL_HOST_COPIES;
     if (it->type.family == 's')
         return ll_give_strings(call, seen, argument->length);
-    if (it->intent == LL_OUT)
-        return ll_copy_shape(&argument->own, seen, ll_host_type(it->type)), ll_host_new_array(call, &argument->own, false);
+    /* An output that the callable leaves alone keeps its values, which may be anything. */
+    if (it->intent == LL_OUT && !ll_is_type(ll_host_type(it->type), it->type) && it->type.family != 'l')
+        return ll_copy_shape(&argument->own, seen, ll_host_type(it->type)),
+               ll_host_new_array(call, &argument->own, false);
     const ll_value copy = ll_give_copy(call, it->name, seen, &argument->own);
     if (it->intent == LL_IN)
         ll_host_freeze(copy);
@@ -220,14 +228,19 @@ static bool ll_has_changed(ll_call *call, const ll_parameter *it, ll_argument *a
 {
     ll_array now;
     const ll_array *const seen = &argument->seen;
-    const size_t size = it->type.family == 's' ? argument->length : it->type.size, bytes = ll_element_count(seen) * size;
+    const size_t size = it->type.family == 's' ? argument->length : it->type.size,
+                 bytes = ll_element_count(seen) * size;
     if (it->type.family != 's' && ll_is_type(argument->own.type, it->type) && ll_is_packed(seen))
         return memcmp(argument->own.data, seen->data, bytes) != 0;
     if (it->form == LL_DESCRIBED)
         return true;
-    ll_argument copy = {.address = ll_temporary_memory(call, bytes, NULL), .length = argument->length, .is_viewed = true, .seen = *seen};
+    ll_argument copy = {.address = ll_temporary_memory(call, bytes, NULL),
+                        .length = argument->length,
+                        .is_viewed = true,
+                        .seen = *seen};
     copy.seen.data = copy.address;
-    it->type.family == 's' ? ll_store(call, it, &copy, argument->output) : (void)(now = copy.seen, ll_copy(call, it->name, &now, &argument->own));
+    it->type.family == 's' ? ll_store(call, it, &copy, argument->output)
+                           : (void)(now = copy.seen, ll_copy(call, it->name, &now, &argument->own));
     return memcmp(copy.address, seen->data, bytes) != 0;
 }
 
@@ -240,7 +253,8 @@ static void ll_store_changes(ll_call *call)
             call->arguments[at].is_copy = ll_has_changed(call, &parameters[at], &call->arguments[at]);
     for (int at = 0; at < call->signature->count; at++) {
         ll_argument *argument = &call->arguments[at];
-        if (argument->is_copy && (parameters[at].form == LL_TEXT || (parameters[at].type.family == 's' && parameters[at].rank)))
+        if (argument->is_copy
+            && (parameters[at].form == LL_TEXT || (parameters[at].type.family == 's' && parameters[at].rank)))
             ll_store(call, &parameters[at], argument, argument->output);
         else if (argument->is_copy)
             ll_copy(call, parameters[at].name, &argument->seen, &argument->own);
@@ -282,11 +296,14 @@ static void ll_store_by_name(ll_call *call, const ll_lease *lease, ll_value name
     ptrdiff_t found = 0;
     for (int at = 0; at < signature->count + signature->has_result; at++) {
         const ll_parameter *it = &signature->parameters[at];
-        const ll_value value = it->intent == LL_IN || (it->form > LL_TEXT && at < signature->count) ? NULL : ll_host_named(named, it->name);
+        const ll_value value = it->intent == LL_IN || (it->form > LL_TEXT && at < signature->count)
+                                   ? NULL
+                                   : ll_host_named(named, it->name);
         if (!value && (at == signature->count || (ll_role(it) & lease->left_out && call->arguments[at].address)))
             ll_fail(call, LL_TYPE_ERROR, "the callback returned nothing for %s", it->name);
         if (value)
-            found++, at == signature->count ? ll_store_result(call, value, words, result) : ll_store(call, it, &call->arguments[at], value);
+            found++, at == signature->count ? ll_store_result(call, value, words, result)
+                                            : ll_store(call, it, &call->arguments[at], value);
     }
     if (found != ll_host_name_count(named))
         ll_fail(call, LL_TYPE_ERROR, "the callback returned a name that is no output of %s", lease->interface->usage);
@@ -305,7 +322,8 @@ static void ll_store_returned(ll_call *call, const ll_lease *lease, ll_value ret
         return;
     }
     /* A callable that takes an output and cannot change it in place must return it. */
-    const int choices[] = {LL_HOST_COPIES ? outputs : lease->left_out, lease->left_out, lease->left_out | LL_UPDATED, outputs};
+    const int choices[] = {LL_HOST_COPIES ? outputs : lease->left_out, lease->left_out, lease->left_out | LL_UPDATED,
+                           outputs};
     const ptrdiff_t length = ll_host_is_tuple(returned) || least > 1 ? ll_host_length(returned) : -1;
     for (int is_whole = 0; is_whole < 2; is_whole++)
         for (size_t choice = 0; choice < LL_COUNT(choices); choice++) {
@@ -314,7 +332,8 @@ static void ll_store_returned(ll_call *call, const ll_lease *lease, ll_value ret
                 continue;
             for (int at = 0, next = extra; at < signature->count; at++)
                 if (ll_role(&signature->parameters[at]) & choices[choice])
-                    ll_store(call, &signature->parameters[at], &call->arguments[at], is_whole ? returned : ll_host_item(returned, next++));
+                    ll_store(call, &signature->parameters[at], &call->arguments[at],
+                             is_whole ? returned : ll_host_item(returned, next++));
             if (extra)
                 ll_store_result(call, is_whole ? returned : ll_host_item(returned, 0), words, result);
             return;
@@ -326,7 +345,9 @@ static void ll_store_returned(ll_call *call, const ll_lease *lease, ll_value ret
         could_be_meant |= signature->parameters[at].intent == LL_UNSTATED && signature->parameters[at].form <= LL_TEXT;
     }
     if (could_be_meant)
-        ll_fail(call, LL_TYPE_ERROR, "it is not clear what the callback's value is for: its form is %s, and it may return outputs by their names",
+        ll_fail(call, LL_TYPE_ERROR,
+                "it is not clear what the callback's value is for: its form is %s, and it may return outputs by their "
+                "names",
                 lease->interface->usage);
 }
 
@@ -335,7 +356,8 @@ typedef struct {
     ll_word *words, *result;
 } ll_incoming;
 
-static __attribute__((noinline)) void ll_call_back_as_usual(ll_call *call, const ll_lease *lease, const ll_incoming *incoming)
+static __attribute__((noinline)) void ll_call_back_as_usual(ll_call *call, const ll_lease *lease,
+                                                            const ll_incoming *incoming)
 {
     const ll_signature *signature = call->signature;
     const int all = signature->count + signature->has_result;
@@ -367,7 +389,8 @@ static void ll_call_back(ll_call *call, void *data)
     const ll_incoming *incoming = data;
     const ll_lease *lease = incoming->thunk->context;
     if (!lease || !lease->callable)
-        ll_fail(call, LL_RUNTIME_ERROR, "the library called a callback that it had stored, after the object that it was given with was freed");
+        ll_fail(call, LL_RUNTIME_ERROR,
+                "the library called a callback that it had stored, after the object that it was given with was freed");
     if (lease->value)
         ll_host_borrow(call, lease->value);
     const ll_signature *signature = call->signature = &lease->interface->signature;
@@ -377,9 +400,12 @@ static void ll_call_back(ll_call *call, void *data)
     }
     ll_value values[LL_MOST_QUICK];
     for (int at = 0; at < signature->count; at++)
-        values[at] = ll_give_scalar(call, &signature->parameters[at], signature->parameters[at].form == LL_VALUE ? &incoming->words[at] : incoming->words[at].p);
+        values[at] =
+            ll_give_scalar(call, &signature->parameters[at],
+                           signature->parameters[at].form == LL_VALUE ? &incoming->words[at] : incoming->words[at].p);
     const ll_value returned = ll_host_call(call, lease->callable, values, signature->count);
-    ll_take_scalar(call, &signature->parameters[signature->count], "what the callback returns", returned, incoming->result);
+    ll_take_scalar(call, &signature->parameters[signature->count], "what the callback returns", returned,
+                   incoming->result);
 }
 
 /* Every interface's `enter` comes here. After a fault that cannot end the call at once, the result is zero. */

@@ -5,11 +5,13 @@ static ll_value ll_call_elemental(ll_call *call, ll_routine *routine);
 
 static inline bool ll_is_scalar(const ll_parameter *it) { return it->form <= LL_REFERENCE; }
 
-/* Where the host's values never change, all that Fortran may write comes back, but for a function's arguments of no intent. */
+/* Where the host's values never change, all that Fortran may write comes back, but for a function's arguments of no
+ * intent. */
 static inline bool ll_is_returned(const ll_signature *signature, const ll_parameter *it)
 {
     return it->flags & LL_RETURNED
-        || (LL_HOST_COPIES && it->form <= LL_TEXT && it->intent != LL_IN && !(it->intent == LL_UNSTATED && signature->has_result));
+           || (LL_HOST_COPIES && it->form <= LL_TEXT && it->intent != LL_IN
+               && !(it->intent == LL_UNSTATED && signature->has_result));
 }
 
 LL_COLD void ll_infer_size(ll_call *call, const ll_parameter *it, ll_argument *argument)
@@ -22,7 +24,8 @@ LL_COLD void ll_infer_size(ll_call *call, const ll_parameter *it, ll_argument *a
         array->own.rank = 1, array->own.extent[0] = ll_host_length(array->given);
     else
         ll_view(call, fixer, array);
-    if (!ll_write_integer(it->type.size, &argument->cell, it->dimension < array->own.rank ? array->own.extent[it->dimension] : 1))
+    if (!ll_write_integer(it->type.size, &argument->cell,
+                          it->dimension < array->own.rank ? array->own.extent[it->dimension] : 1))
         ll_fail(call, LL_OVERFLOW, "%s has more elements than %s can count", fixer->name, it->name);
     argument->is_inferred = true;
 }
@@ -34,9 +37,12 @@ LL_COLD bool ll_take_cell(ll_call *call, const ll_parameter *it, ll_argument *ar
     void *address, **cell = NULL;
     if (it->type.family == 'p')
         return ll_host_address(call, argument->given, &address, &cell) && (argument->address = cell);
-    if (it->type.family == 's' || !ll_host_array(call, it, argument->given, own) || !own->is_own || own->rank > 1 || ll_element_count(own) != 1)
+    if (it->type.family == 's' || !ll_host_array(call, it, argument->given, own) || !own->is_own || own->rank > 1
+        || ll_element_count(own) != 1)
         return false;
-    const bool is_logical = it->type.family == 'l' && (own->type.family == 'l' || (own->type.family == 'i' && own->type.size == it->type.size));
+    const bool is_logical =
+        it->type.family == 'l'
+        && (own->type.family == 'l' || (own->type.family == 'i' && own->type.size == it->type.size));
     if (!ll_is_type(own->type, it->type) && !is_logical) {
         char wanted[64];
         snprintf(wanted, sizeof wanted, "a number, or an array of one %s", ll_host_type_name(it->type));
@@ -68,8 +74,8 @@ static inline void ll_take_scalar_argument(ll_call *call, const ll_parameter *it
         ll_infer_size(call, it, argument);
     else if (LL_UNLIKELY(!argument->given))
         ll_take_scalar(call, it, it->name, ll_host_none(), &argument->cell);
-    else if (it->intent != LL_IN && !LL_HOST_COPIES && !ll_host_real(argument->given, &real) && !ll_host_integer(argument->given, &integer)
-             && ll_take_cell(call, it, argument))
+    else if (it->intent != LL_IN && !LL_HOST_COPIES && !ll_host_real(argument->given, &real)
+             && !ll_host_integer(argument->given, &integer) && ll_take_cell(call, it, argument))
         return;
     else
         ll_take_scalar(call, it, it->name, argument->given, &argument->cell);
@@ -80,7 +86,8 @@ static inline void ll_take_scalar_argument(ll_call *call, const ll_parameter *it
         ll_make_lasting(call, argument);
 }
 
-/* Sorts out what stands for an absent argument, an empty one, or an output that is to be made. False if it is absent. */
+/* Sorts out what stands for an absent argument, an empty one, or an output that is to be made. False if it is absent.
+ */
 static inline bool ll_is_present(ll_call *call, const ll_parameter *it, ll_argument *argument)
 {
     const ll_value given = argument->given;
@@ -124,8 +131,9 @@ static inline void ll_take(ll_call *call, const ll_parameter *it, ll_argument *a
         ll_take_array(call, it, argument);
     else {
         static void (*const takers[])(ll_call *, const ll_parameter *, ll_argument *) = {
-            [LL_ARRAY] = ll_take_strings, [LL_DESCRIBED] = ll_take_strings, [LL_TEXT] = ll_take_text, [LL_NEW_TEXT] = ll_take_new_text,
-            [LL_OBJECT] = ll_take_object, [LL_OBJECTS] = ll_take_objects, [LL_CALLBACK] = ll_take_callback, [LL_ANY] = ll_take_any,
+            [LL_ARRAY] = ll_take_strings,     [LL_DESCRIBED] = ll_take_strings, [LL_TEXT] = ll_take_text,
+            [LL_NEW_TEXT] = ll_take_new_text, [LL_OBJECT] = ll_take_object,     [LL_OBJECTS] = ll_take_objects,
+            [LL_CALLBACK] = ll_take_callback, [LL_ANY] = ll_take_any,
         };
         takers[it->form](call, it, argument);
     }
@@ -140,48 +148,48 @@ static inline void ll_take(ll_call *call, const ll_parameter *it, ll_argument *a
         words[it->length_word].n = argument->length;
 }
 
-/* The arguments that a pointer which comes back may point into. */
-static ll_value ll_holders(ll_call *call)
-{
-    ll_value found[call->signature->count + 1];
-    int count = 0;
-    for (int at = 0; at < call->signature->count; at++)
-        if (call->signature->parameters[at].flags & LL_HOLDER && call->arguments[at].given)
-            found[count++] = call->arguments[at].given;
-    const ll_value list = ll_host_new_list(call, count);
-    while (count--)
-        ll_host_set_item(list, count, found[count]);
-    return list;
-}
-
 LL_COLD void ll_warn_of_change(ll_call *call, const ll_parameter *it)
 {
     char message[LL_MESSAGE];
-    snprintf(message, sizeof message, "Fortran changed %s, which has no intent, and the change is lost%s", it->name,
-             LL_HOST_COPIES ? "" : ll_is_scalar(it) ? "; pass an array of one element" : "; pass a bytearray");
+    snprintf(message, sizeof message, "Fortran changed %s, and the change is lost%s", it->name,
+             LL_HOST_COPIES       ? ""
+             : it->form == LL_ANY ? "; a number must be in an array of rank 0"
+             : ll_is_scalar(it)   ? "; pass an array of one element"
+                                  : "; pass a bytearray");
     call->warning = call->warning ? call->warning : strdup(message);
 }
 
 /* Stores what Fortran wrote in a copy, or says that it is lost. */
 LL_COLD void ll_settle(ll_call *call, const ll_parameter *it, ll_argument *argument, bool is_returned)
 {
+    if (it->form == LL_ANY && it->rank == 0) {
+        const bool is_text = argument->any.tag == LL_ANY_TEXT;
+        const size_t size = is_text ? argument->any.length : ll_any_types[argument->any.tag].size;
+        if (memcmp(is_text ? argument->before.p : &argument->before, argument->any.data, size) != 0)
+            ll_warn_of_change(call, it);
+        return;
+    }
     const ll_parameter plain = it->form == LL_ANY ? ll_any_array(it, argument) : *it;
     if (argument->is_copy && LL_HOST_COPIES && !is_returned && plain.type.family != 's') {
         ll_array before;
-        ll_temporary_array(call, &before, &argument->own, argument->seen.type), ll_copy(call, it->name, &before, &argument->own);
+        ll_temporary_array(call, &before, &argument->own, argument->seen.type),
+            ll_copy(call, it->name, &before, &argument->own);
         if (memcmp(before.data, argument->seen.data, ll_element_count(&before) * before.type.size) != 0)
             ll_warn_of_change(call, it);
     } else if (argument->is_copy) {
         (plain.type.family == 's' ? ll_copy_strings_back : ll_copy_back)(call, &plain, argument);
-    } else if (it->form == LL_TEXT ? !is_returned && ll_text_has_changed(argument)
-             : it->form <= LL_DESCRIBED && memcmp(argument->before.p, argument->seen.data, (size_t)argument->seen.extent[0] - 1) != 0) {
+    } else if (it->form == LL_TEXT
+                   ? !is_returned && ll_text_has_changed(argument)
+                   : it->form <= LL_DESCRIBED
+                         && memcmp(argument->before.p, argument->seen.data, (size_t)argument->seen.extent[0] - 1)
+                                != 0) {
         ll_warn_of_change(call, it);
     }
 }
 
 static ll_value ll_give_other(ll_call *call, const ll_parameter *it, ll_argument *argument)
 {
-    const ll_value holders = it->holding == LL_POINTER ? ll_holders(call) : NULL;
+    const ll_value holders = it->holding == LL_POINTER ? ll_holders(call, it) : NULL;
     ll_array *const seen = &argument->seen;
     if (it->flags & LL_IN_PLACE) {
         ll_declared_shape(call, it, seen), ll_pack(seen, it->type.size);
@@ -191,6 +199,8 @@ static ll_value ll_give_other(ll_call *call, const ll_parameter *it, ll_argument
     if (it->form == LL_TEXT) {
         if (argument->is_roomy)
             ll_check_room(call, it, argument->address, argument->length);
+        else
+            ll_suspect_cut(call, it, argument->address, argument->length);
         return ll_give_trimmed(call, argument->address, argument->length);
     }
     if (it->form == LL_NEW_TEXT)
@@ -215,40 +225,6 @@ static ll_value ll_give_other(ll_call *call, const ll_parameter *it, ll_argument
     return strings;
 }
 
-/* Keeps alive what Fortran may now point to: with the objects that it may have been stored in, or else with the library. */
-LL_COLD void ll_keep(ll_call *call, const ll_routine *routine, int at)
-{
-    static size_t turn;
-    const ll_parameter *const parameters = call->signature->parameters, *it = &parameters[at];
-    const ll_value value = call->arguments[at].given ? call->arguments[at].given : call->arguments[at].output;
-    const ll_object *object = value ? ll_host_object(value) : NULL;
-    const int shelf = it->form == LL_CALLBACK ? LL_LEASES : LL_TARGETS;
-    const uintptr_t site = (uintptr_t)it << 12 | 1;
-    bool is_kept = false;
-    for (int other = 0; value && other < call->signature->count + call->signature->has_result; other++) {
-        ll_value store = parameters[other].flags & LL_STORE && other != at ? call->arguments[other].output : NULL;
-        if (!store || !ll_host_object(store))
-            continue;
-        while (ll_host_object(store)->holder)
-            store = ll_host_object(store)->holder;
-        /* What Fortran owns outlives the host's object for it. */
-        store = ll_host_object(store)->is_borrowed ? NULL : store;
-        const uintptr_t part = (uintptr_t)ll_host_object(call->arguments[other].output)->pin.address << 20;
-        if (it->keep && store != value)
-            ll_host_keep(call, store, shelf, it->keep == 1 && !object ? site ^ part : (uintptr_t)value, value);
-        /* Fortran may have copied the callbacks of one object into another. */
-        if (object && object->has_leases && store != value)
-            ll_host_share_leases(call, store, value);
-        if (store && (shelf == LL_LEASES || (object && object->has_leases)))
-            ll_host_object(store)->has_leases = true;
-        is_kept = true;
-    }
-    if (value && it->keep && !is_kept)
-        ll_host_keep(call, NULL, shelf, it->keep == LL_KEEP_ALL ? (uintptr_t)value : site + 2 * (turn++ % (size_t)it->keep), value);
-    if (object && object->has_leases && !is_kept && routine->flags & LL_SETS_VARIABLE)
-        ll_host_share_leases(call, NULL, value);
-}
-
 static inline ll_value ll_give_outputs(ll_call *call, const ll_routine *routine)
 {
     const ll_signature *signature = call->signature;
@@ -260,7 +236,7 @@ static inline ll_value ll_give_outputs(ll_call *call, const ll_routine *routine)
     for (int at = 0; at < all; at++) {
         const ll_parameter *it = &signature->parameters[at];
         ll_argument *argument = &call->arguments[at];
-        keeps |= it->keep || it->form == LL_OBJECT;
+        keeps |= it->keep || it->form == LL_OBJECT || it->form == LL_OBJECTS;
         if (it->intent == LL_IN)
             continue;
         const bool is_returned = ll_is_returned(signature, it);
@@ -275,13 +251,16 @@ static inline ll_value ll_give_outputs(ll_call *call, const ll_routine *routine)
         const int place = at == signature->count ? 0 : count++;
         names[place] = it->name;
         values[place] = argument->output = !argument->address ? ll_host_none()
-                                         : ll_is_scalar(it) ? ll_give_scalar(call, it, argument->address) : ll_give_other(call, it, argument);
+                                           : ll_is_scalar(it) ? ll_give_scalar(call, it, argument->address)
+                                                              : ll_give_other(call, it, argument);
     }
     for (int at = 0; keeps && at < signature->count; at++)
-        if (signature->parameters[at].keep
-            || (signature->parameters[at].form == LL_OBJECT && call->arguments[at].given && ll_host_object(call->arguments[at].given)->has_leases))
-            ll_keep(call, routine, at);
-    return count == 1 ? values[0] : count == 0 ? NULL : ll_host_outputs(call, (int)(routine - ll_routines), names, values, count);
+        if (signature->parameters[at].keep || signature->parameters[at].form == LL_OBJECT
+            || signature->parameters[at].form == LL_OBJECTS)
+            ll_keep(call, at, false);
+    return count == 1   ? values[0]
+           : count == 0 ? NULL
+                        : ll_host_outputs(call, (int)(routine - ll_routines), names, values, count);
 }
 
 static inline void *ll_function(ll_call *call, ll_routine *routine)
@@ -305,6 +284,9 @@ static inline ll_value ll_call_routine(ll_call *call, ll_routine *routine, bool 
     ll_word words[signature->words + 1];
     for (int step = 0; step < all; step++)
         ll_take(call, &signature->parameters[signature->order[step]], &call->arguments[signature->order[step]], words);
+    for (int at = 0; LL_UNLIKELY(routine->flags & LL_KEEPS) && at < signature->count; at++)
+        if (signature->parameters[at].keep)
+            ll_keep(call, at, true);
     /* Only super() gets past a method that overrides this one. */
     if (routine->binding && is_by_own_name && LL_UNLIKELY(ll_host_object(call->arguments[0].given)->extension))
         ll_host_object(call->arguments[0].given)->extension->bypassed = routine->binding;

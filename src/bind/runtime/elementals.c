@@ -12,13 +12,16 @@ static bool ll_is_over_arrays(ll_call *call)
         size_t length;
         int64_t integer;
         double real;
-        if (!given || it->intent == LL_OUT || ll_host_real(given, &real) || ll_host_integer(given, &integer) || ll_host_is_none(given))
+        if (!given || it->intent == LL_OUT || ll_host_real(given, &real) || ll_host_integer(given, &integer)
+            || ll_host_is_none(given))
             continue;
         if (ll_is_scalar(it) && it->type.family != 's')
-            has_arrays |= argument->is_viewed = ll_host_array(call, it, given, &argument->own) && argument->own.rank > 0
-                                             && !(LL_HOST_COPIES && argument->own.rank == 1 && argument->own.extent[0] == 1);
+            has_arrays |= argument->is_viewed =
+                ll_host_array(call, it, given, &argument->own) && argument->own.rank > 0
+                && !(LL_HOST_COPIES && argument->own.rank == 1 && argument->own.extent[0] == 1);
         else if (!ll_host_object(given) && !ll_host_text(call, given, &text, &length))
-            has_arrays |= argument->is_inferred = ll_host_length(given) >= 0 || ll_host_strings(call, given, &argument->own);
+            has_arrays |= argument->is_inferred =
+                ll_host_length(given) >= 0 || ll_host_strings(call, given, &argument->own);
     }
     return has_arrays;
 }
@@ -77,7 +80,8 @@ static void ll_invoke_each(void *data, ll_word *words, ll_word *result)
                 else if (it->form == LL_REFERENCE)
                     words[it->word].p = elements[at];
                 else
-                    it->type.size == 8 ? memcpy(&words[it->word], elements[at], 8) : memcpy(&words[it->word], elements[at], it->type.size);
+                    it->type.size == 8 ? memcpy(&words[it->word], elements[at], 8)
+                                       : memcpy(&words[it->word], elements[at], it->type.size);
             }
             loop->routine->invoke(loop->routine->function, words, result);
             const size_t size = loop->arrays[loop->count - 1].type.size;
@@ -103,7 +107,8 @@ static ll_value ll_call_elemental(ll_call *call, ll_routine *routine)
         if (call->arguments[at].is_inferred || (it->intent != LL_IN && (!ll_is_scalar(it) || it->type.family == 's')))
             return ll_host_each(call, routine);
         if (call->arguments[at].is_viewed)
-            ll_widen(call, it->name, &shape, own), is_row_major |= own->rank > 1 && own->stride[0] > own->stride[own->rank - 1];
+            ll_widen(call, it->name, &shape, own),
+                is_row_major |= own->rank > 1 && own->stride[0] > own->stride[own->rank - 1];
     }
     signature.parameters = memcpy(parameters, signature.parameters, sizeof parameters), call->signature = &signature;
 

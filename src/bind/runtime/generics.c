@@ -1,13 +1,15 @@
 /* ---- Matches the caller's values to parameters, and chooses among the specifics of a generic ---- */
 
 /* Sets for each parameter the index of its value, or -1. With `fault`, it is told what does not fit. */
-static inline bool ll_match_as(const ll_signature *signature, const ll_values *given, bool leaves_sizes, int *places, char *fault)
+static inline bool ll_match_as(const ll_signature *signature, const ll_values *given, bool leaves_sizes, int *places,
+                               char *fault)
 {
 #define LL_MISMATCH(...) return fault && (snprintf(fault, LL_MESSAGE, __VA_ARGS__), false)
     const ll_parameter *const parameters = signature->parameters;
     int next = 0;
     for (int at = 0; at < signature->count; at++) {
-        const bool is_positional = parameters[at].standing <= LL_OMISSIBLE && !(leaves_sizes && parameters[at].fixer >= 0);
+        const bool is_positional =
+            parameters[at].standing <= LL_OMISSIBLE && !(leaves_sizes && parameters[at].fixer >= 0);
         places[at] = is_positional && next < given->positional ? next++ : -1;
     }
     if (next < given->positional)
@@ -35,11 +37,14 @@ LL_COLD bool ll_could_be_size(ll_call *call, const ll_parameter *it, ll_value va
         return true;
     if (!ll_host_array(call, it, value, &array) || ll_element_count(&array) != 1)
         return false;
-    return LL_HOST_COPIES || ((array.type.family == 'i' || array.type.family == 'n') && (array.rank == 0 || (it->intent != LL_IN && array.is_own)));
+    return LL_HOST_COPIES
+           || ((array.type.family == 'i' || array.type.family == 'n')
+               && (array.rank == 0 || (it->intent != LL_IN && array.is_own)));
 }
 
 /* All arguments in Fortran's order come first. Failing that, the sizes that arrays fix are taken as left out. */
-static inline bool ll_match(ll_call *call, const ll_signature *signature, const ll_values *given, int *places, char *fault)
+static inline bool ll_match(ll_call *call, const ll_signature *signature, const ll_values *given, int *places,
+                            char *fault)
 {
     bool fits = ll_match_as(signature, given, false, places, signature->has_sizes ? NULL : fault);
     if (!signature->has_sizes)
@@ -47,8 +52,10 @@ static inline bool ll_match(ll_call *call, const ll_signature *signature, const 
     int64_t integer;
     for (int at = 0; fits && at < signature->count; at++)
         if (signature->parameters[at].fixer >= 0 && places[at] >= 0 && places[at] < given->positional)
-            fits = ll_host_integer(given->values[places[at]], &integer) || ll_could_be_size(call, &signature->parameters[at], given->values[places[at]]);
-    return fits || ll_match_as(signature, given, true, places, NULL) || ll_match_as(signature, given, false, places, fault);
+            fits = ll_host_integer(given->values[places[at]], &integer)
+                   || ll_could_be_size(call, &signature->parameters[at], given->values[places[at]]);
+    return fits || ll_match_as(signature, given, true, places, NULL)
+           || ll_match_as(signature, given, false, places, fault);
 }
 
 #define LL_NEVER 1000000
@@ -93,7 +100,12 @@ static void ll_sort(ll_call *call, ll_value value, ll_sorted *it)
 static int ll_kind_cost(ll_type type)
 {
     const int size = type.family == 'c' ? type.size / 2 : type.size;
-    return type.family == 'i' ? (size == 4 ? 0 : size == 8 ? 1 : 4 - size) : type.family == 'l' || size == 8 ? 0 : size == 4 ? 1 : 2;
+    return type.family == 'i'                ? (size == 4   ? 0
+                                                : size == 8 ? 1
+                                                            : 4 - size)
+           : type.family == 'l' || size == 8 ? 0
+           : size == 4                       ? 1
+                                             : 2;
 }
 
 static int ll_number_cost(ll_call *call, const ll_parameter *it, const ll_array *array)
@@ -101,7 +113,8 @@ static int ll_number_cost(ll_call *call, const ll_parameter *it, const ll_array 
     const char given = array->type.family == 'n' ? 'i' : array->type.family, wanted = it->type.family;
     if (!array->is_loose && ll_is_type(array->type, it->type))
         return 0;
-    if ((given == 'l') != (wanted == 'l') || (given == 'c' && wanted != 'c') || (given == 'r' && wanted == 'i' && !LL_HOST_COPIES))
+    if ((given == 'l') != (wanted == 'l') || (given == 'c' && wanted != 'c')
+        || (given == 'r' && wanted == 'i' && !LL_HOST_COPIES))
         return LL_NEVER;
     if (!array->is_loose && array->rank && it->intent != LL_IN && it->holding != LL_ALLOCATABLE && wanted != 'l')
         return LL_NEVER;
@@ -117,8 +130,13 @@ static int ll_number_cost(ll_call *call, const ll_parameter *it, const ll_array 
 static int ll_choice_cost(const ll_parameter *it, const ll_sorted *choice)
 {
     const ll_type type = choice->array.type;
-    const bool is_text = it->form == LL_TEXT || it->form == LL_NEW_TEXT, is_object = it->form == LL_OBJECT || it->form == LL_OBJECTS;
-    if ((choice->array.rank < 0 ? it->rank == 0 : choice->array.rank != it->rank) || type.family != (is_text ? 's' : is_object ? 'o' : it->type.family))
+    const bool is_text = it->form == LL_TEXT || it->form == LL_NEW_TEXT,
+               is_object = it->form == LL_OBJECT || it->form == LL_OBJECTS;
+    if ((choice->array.rank < 0 ? it->rank == 0 : choice->array.rank != it->rank)
+        || type.family
+               != (is_text     ? 's'
+                   : is_object ? 'o'
+                               : it->type.family))
         return LL_NEVER;
     if (is_object)
         return choice->class == it->link ? 0 : LL_NEVER;
@@ -136,34 +154,43 @@ static int ll_callback_cost(ll_call *call, const ll_parameter *it, ll_value call
     int cost = 0;
     for (int at = 0; at < signature->count + signature->has_result; at++)
         if (signature->parameters[at].type.family == 'r' || signature->parameters[at].type.family == 'c')
-            cost = cost > ll_kind_cost(signature->parameters[at].type) ? cost : ll_kind_cost(signature->parameters[at].type);
+            cost = cost > ll_kind_cost(signature->parameters[at].type) ? cost
+                                                                       : ll_kind_cost(signature->parameters[at].type);
     return ll_way(call, &ll_interfaces[it->link], callable) < 0 ? LL_NEVER : cost;
 }
 
-static int ll_cost(ll_call *call, const ll_routine *routine, const ll_parameter *it, const ll_sorted *sorted, ll_value value)
+static int ll_cost(ll_call *call, const ll_routine *routine, const ll_parameter *it, const ll_sorted *sorted,
+                   ll_value value)
 {
     const int rank = sorted->array.rank;
     if (sorted->sort == LL_IS_CHOICE)
         return it->flags & LL_MADE ? ll_choice_cost(it, sorted) : it->form == LL_ANY ? 30 : LL_NEVER;
     if (sorted->sort == LL_IS_NONE)
-        return it->standing != LL_REQUIRED || it->flags & LL_NULLABLE || it->fixer >= 0 || it->form == LL_ANY || it->type.family == 'p' ? 0 : LL_NEVER;
+        return it->standing != LL_REQUIRED || it->flags & LL_NULLABLE || it->fixer >= 0 || it->form == LL_ANY
+                       || it->type.family == 'p'
+                   ? 0
+                   : LL_NEVER;
     if (it->flags & LL_MADE && rank == 0 && sorted->sort == LL_IS_NUMBERS)
         return sorted->array.type.family == 'l' || it->form == LL_TEXT ? 0 : LL_NEVER;
     if ((it->form == LL_ANY && it->rank == 0) || it->type.family == 'u' || it->type.family == 'p')
         return 30;
     if (it->form == LL_CALLBACK)
         return sorted->sort == LL_IS_FUNCTION ? ll_callback_cost(call, it, value) : LL_NEVER;
-    const bool is_cell = it->form == LL_REFERENCE && it->intent == LL_UNSTATED && rank == 1 && sorted->sort == LL_IS_NUMBERS && sorted->array.extent[0] == 1;
-    const bool bends = it->rank < 0 || routine->flags & LL_ELEMENTAL || is_cell || (LL_HOST_COPIES && rank == 0 && it->rank == 1)
-                    || (it->form == LL_OBJECTS && rank == 1);
+    const bool is_cell = it->form == LL_REFERENCE && it->intent == LL_UNSTATED && rank == 1
+                         && sorted->sort == LL_IS_NUMBERS && sorted->array.extent[0] == 1;
+    const bool bends = it->rank < 0 || routine->flags & LL_ELEMENTAL || is_cell
+                       || (LL_HOST_COPIES && rank == 0 && it->rank == 1) || (it->form == LL_OBJECTS && rank == 1);
     const int cost = rank == it->rank ? 0 : bends ? 5 : LL_NEVER;
     if (it->form == LL_ANY)
         return cost + 30;
     if (it->form == LL_OBJECT || it->form == LL_OBJECTS)
-        return (sorted->sort == LL_IS_OBJECTS && ll_is_a(sorted->class, it->link)) ? cost : it->form == LL_OBJECTS && ll_host_length(value) == 0 ? 30 : LL_NEVER;
+        return (sorted->sort == LL_IS_OBJECTS && ll_is_a(sorted->class, it->link)) ? cost
+               : it->form == LL_OBJECTS && ll_host_length(value) == 0              ? 30
+                                                                                   : LL_NEVER;
     if (it->form == LL_TEXT || it->form == LL_NEW_TEXT || it->type.family == 's')
         return sorted->sort == LL_IS_TEXT ? cost : LL_NEVER;
-    return sorted->sort == LL_IS_NUMBERS && cost < LL_NEVER ? cost + ll_number_cost(call, it, &sorted->array) : LL_NEVER;
+    return sorted->sort == LL_IS_NUMBERS && cost < LL_NEVER ? cost + ll_number_cost(call, it, &sorted->array)
+                                                            : LL_NEVER;
 }
 
 /* What would differ between two specifics that fit equally well: the families and ranks of outputs and of callbacks. */
@@ -176,7 +203,8 @@ static uint64_t ll_gives(const ll_signature *signature, bool is_whole)
         if (it->form == LL_CALLBACK && it->link >= 0 && !(it->flags & LL_OPTIONAL))
             hash = hash * 1000003 + ll_gives(&ll_interfaces[it->link].signature, true);
         else if (is_whole || ((it->flags & LL_MADE || ll_is_replaced(it)) && !(it->flags & LL_OPTIONAL)))
-            hash = hash * 1000003 + (uint64_t)((is_text ? 's' : it->type.family) + 256 * (it->rank + 1) + 8192 * (it->link + 1));
+            hash = hash * 1000003
+                   + (uint64_t)((is_text ? 's' : it->type.family) + 256 * (it->rank + 1) + 8192 * (it->link + 1));
     }
     return hash;
 }
@@ -189,13 +217,16 @@ static ll_values ll_in_order(const ll_specific *specific, const ll_values *given
     return (ll_values){reversed, NULL, 2, 2};
 }
 
-LL_FAILS void ll_fail_to_choose(ll_call *call, const ll_callable *generic, const ll_routine *one, const ll_routine *other)
+LL_FAILS void ll_fail_to_choose(ll_call *call, const ll_callable *generic, const ll_routine *one,
+                                const ll_routine *other)
 {
     for (int at = 0; at < one->signature.count; at++)
         if ((one->signature.parameters[at].flags & (LL_MADE | LL_OPTIONAL)) == LL_MADE)
-            ll_fail(call, LL_TYPE_ERROR, "the specifics of %s differ in what they give; choose one by the type of an output, as in %s=%s",
+            ll_fail(call, LL_TYPE_ERROR,
+                    "the specifics of %s differ in what they give; choose one by the type of an output, as in %s=%s",
                     generic->name, one->signature.parameters[at].name, LL_HOST_COPIES ? "double" : "float");
-    ll_fail(call, LL_TYPE_ERROR, "these arguments fit several specifics of %s; call one by its own name, such as %s or %s", generic->name,
+    ll_fail(call, LL_TYPE_ERROR,
+            "these arguments fit several specifics of %s; call one by its own name, such as %s or %s", generic->name,
             one->name, other->name);
 }
 
@@ -218,10 +249,12 @@ static const ll_specific *ll_choose(ll_call *call, const ll_callable *generic, c
             continue;
         for (int at = 0; at < routine->signature.count && cost < LL_NEVER; at++)
             if (places[at] >= 0)
-                cost += ll_cost(call, routine, &routine->signature.parameters[at], &sorted[places[at] ^ it->is_reversed], values.values[places[at]]);
+                cost += ll_cost(call, routine, &routine->signature.parameters[at],
+                                &sorted[places[at] ^ it->is_reversed], values.values[places[at]]);
         if (cost < least)
             best = it, rival = NULL, least = cost;
-        else if (cost == least && best && ll_gives(&routine->signature, false) != ll_gives(&ll_routines[best->routine].signature, false))
+        else if (cost == least && best
+                 && ll_gives(&routine->signature, false) != ll_gives(&ll_routines[best->routine].signature, false))
             rival = it;
     }
     if (rival)
@@ -234,8 +267,9 @@ LL_FAILS void ll_fail_to_fit(ll_call *call, const ll_callable *generic, const ll
     char all[LL_MESSAGE / 2] = "", words[128];
     for (int at = 0; at < given->count; at++) {
         ll_host_describe(call, given->values[at], words, sizeof words);
-        ll_append(all, sizeof all, "%s%s%s%s", at ? ", " : "", at < given->positional ? "" : given->names[at - given->positional],
-                  at < given->positional ? "" : "=", words);
+        ll_append(all, sizeof all, "%s%s%s%s", at ? ", " : "",
+                  at < given->positional ? "" : given->names[at - given->positional], at < given->positional ? "" : "=",
+                  words);
     }
     ll_fail(call, LL_TYPE_ERROR, "no specific of %s takes (%s)", generic->name, all);
 }
@@ -263,25 +297,31 @@ static ll_value ll_call_callable(ll_call *call, const ll_callable *callable, ll_
     if (!ll_match(call, signature, &given, places, fault))
         ll_fail(call, LL_TYPE_ERROR, "%s %s", callable->name, fault);
     for (int at = 0; at <= signature->count; at++)
-        ll_start_argument(&call->arguments[at], at < signature->count && places[at] >= 0 ? given.values[places[at]] : NULL);
+        ll_start_argument(&call->arguments[at],
+                          at < signature->count && places[at] >= 0 ? given.values[places[at]] : NULL);
     call->signature = signature;
     return ll_call_routine(call, routine, !callable->is_generic);
 }
 
-static __attribute__((noinline)) ll_value ll_call_as_usual(ll_call *call, const ll_callable *callable, const ll_values *given)
+static __attribute__((noinline)) ll_value ll_call_as_usual(ll_call *call, const ll_callable *callable,
+                                                           const ll_values *given)
 {
     int most = 0;
     for (int at = 0; at < callable->count; at++)
-        most = ll_routines[callable->specifics[at].routine].signature.count > most ? ll_routines[callable->specifics[at].routine].signature.count : most;
+        most = ll_routines[callable->specifics[at].routine].signature.count > most
+                   ? ll_routines[callable->specifics[at].routine].signature.count
+                   : most;
     ll_argument arguments[most + 1];
     call->arguments = arguments;
     return ll_call_callable(call, callable, *given);
 }
 
-static __attribute__((noinline)) void ll_call_any_way(ll_call *call, const ll_callable *callable, const ll_values *given, ll_value volatile *output)
+static __attribute__((noinline)) void ll_call_any_way(ll_call *call, const ll_callable *callable,
+                                                      const ll_values *given, ll_value volatile *output)
 {
     ll_routine *routine = &ll_routines[callable->specifics->routine];
-    const bool may_be_quick = routine->flags & LL_QUICK && routine->function && callable->count == 1 && !callable->is_operator && given->count == given->positional;
+    const bool may_be_quick = routine->flags & LL_QUICK && routine->function && callable->count == 1
+                              && !callable->is_operator && given->count == given->positional;
     if (!may_be_quick || !ll_call_quickly(call, routine, given, output))
         *output = ll_call_as_usual(call, callable, given);
 }

@@ -62,7 +62,8 @@ static ll_lease *ll_host_new_lease(ll_call *call, ll_value callable, ll_value se
 enum ll_shelf { LL_HOLDERS, LL_TARGETS, LL_LEASES, LL_SHELVES };
 /* Keeps a value alive with an object, or with the library for NULL, in place of any with the same key. */
 static void ll_host_keep(ll_call *call, ll_value object, int shelf, uintptr_t key, ll_value value);
-static void ll_host_share_leases(ll_call *call, ll_value to, ll_value from);
+/* A list of what an object, or the library, keeps on a shelf. */
+static ll_value ll_host_kept(ll_call *call, ll_value object, int shelf);
 static void ll_host_retain(ll_value value);
 static void ll_host_forget(ll_value value);
 /* Makes a value that something else holds last to the end of the call. */

@@ -16,7 +16,7 @@ use crate::names::fortran::Compiler;
 use surface::Surface;
 
 /// Each needs only those before it.
-const CORE: [&str; 19] = [
+const CORE: [&str; 20] = [
     include_str!("../c/thunks.h"),
     include_str!("model.h"),
     include_str!("host.h"),
@@ -32,6 +32,7 @@ const CORE: [&str; 19] = [
     include_str!("objects.c"),
     include_str!("callbacks.c"),
     include_str!("overrides.c"),
+    include_str!("keeping.c"),
     include_str!("calls.c"),
     include_str!("quick.c"),
     include_str!("elementals.c"),

@@ -37,7 +37,18 @@ typedef union {
     long double _Complex c32;
 } ll_word;
 
-enum ll_form { LL_VALUE, LL_REFERENCE, LL_ARRAY, LL_DESCRIBED, LL_TEXT, LL_NEW_TEXT, LL_OBJECT, LL_OBJECTS, LL_CALLBACK, LL_ANY };
+enum ll_form {
+    LL_VALUE,
+    LL_REFERENCE,
+    LL_ARRAY,
+    LL_DESCRIBED,
+    LL_TEXT,
+    LL_NEW_TEXT,
+    LL_OBJECT,
+    LL_OBJECTS,
+    LL_CALLBACK,
+    LL_ANY
+};
 enum ll_intent { LL_IN, LL_OUT, LL_INOUT, LL_UNSTATED };
 enum ll_holding { LL_PLAIN, LL_ALLOCATABLE, LL_POINTER };
 enum ll_standing { LL_REQUIRED, LL_OMISSIBLE, LL_KEYWORD, LL_HIDDEN };
@@ -62,12 +73,35 @@ enum ll_flag {
     LL_SELF = 512,
     /* The C function returns the address of the array. */
     LL_IN_PLACE = 1024,
+    /* The string may grow, but Fortran could notice more room. */
+    LL_MAY_BE_CUT = 2048,
+    /* Fortran makes a copy of the object. */
+    LL_COPIED = 4096,
+    /* It may point to what the host gave earlier. */
+    LL_POINTS = 8192,
 };
 
 /* Bounds and lengths are prefix expressions in `ll_code`. */
 enum ll_operation {
-    LL_ASSUMED, LL_UNKNOWN, LL_NUMBER, LL_VALUE_OF, LL_SIZE_OF, LL_EXTENT_OF, LL_LENGTH_OF, LL_TRIMMED_OF, LL_ELEMENT_OF,
-    LL_PROBE, LL_ABS, LL_ADD, LL_SUBTRACT, LL_MULTIPLY, LL_DIVIDE, LL_POWER, LL_MOD, LL_MAX, LL_MIN,
+    LL_ASSUMED,
+    LL_UNKNOWN,
+    LL_NUMBER,
+    LL_VALUE_OF,
+    LL_SIZE_OF,
+    LL_EXTENT_OF,
+    LL_LENGTH_OF,
+    LL_TRIMMED_OF,
+    LL_ELEMENT_OF,
+    LL_PROBE,
+    LL_ABS,
+    LL_ADD,
+    LL_SUBTRACT,
+    LL_MULTIPLY,
+    LL_DIVIDE,
+    LL_POWER,
+    LL_MOD,
+    LL_MAX,
+    LL_MIN,
 };
 
 #define LL_KEEP_ALL (-1)
@@ -102,7 +136,7 @@ typedef struct {
 
 typedef void ll_invoker(void *function, ll_word *words, ll_word *result);
 
-enum ll_routine_flag { LL_ELEMENTAL = 1, LL_COMMON = 2, LL_CALLS_BACK = 4, LL_SETS_VARIABLE = 8, LL_QUICK = 16 };
+enum ll_routine_flag { LL_ELEMENTAL = 1, LL_COMMON = 2, LL_CALLS_BACK = 4, LL_KEEPS = 8, LL_QUICK = 16 };
 
 typedef struct {
     const char *name, *symbol;
@@ -193,7 +227,9 @@ typedef struct {
     unsigned char attribute, extra;
 #endif
     /* Flang may store a little past the last dimension. */
-    struct { ptrdiff_t lower, extent, stride; } dimension[LL_MOST_RANK + 2];
+    struct {
+        ptrdiff_t lower, extent, stride;
+    } dimension[LL_MOST_RANK + 2];
 } ll_descriptor;
 
 /* Watches an address in Fortran's memory. */
@@ -230,7 +266,8 @@ typedef struct {
     ll_value holder;
     /* For an object whose methods the host overrides. */
     struct ll_extension *extension;
-    bool has_leases;
+    /* It keeps callbacks or targets alive. */
+    bool keeps;
 } ll_object;
 
 typedef struct {
@@ -245,11 +282,25 @@ typedef struct {
     ll_array own, seen;
     union {
         ll_descriptor descriptor;
-        struct { int tag; void *data; size_t length, extent[LL_MOST_RANK]; } any;
+        struct {
+            int tag;
+            void *data;
+            size_t length, extent[LL_MOST_RANK];
+        } any;
     };
 } ll_argument;
 
-enum ll_fault { LL_NO_FAULT, LL_HOST_ERROR, LL_TYPE_ERROR, LL_VALUE_ERROR, LL_OVERFLOW, LL_UNDEFINED, LL_NO_MEMORY, LL_STOP, LL_RUNTIME_ERROR };
+enum ll_fault {
+    LL_NO_FAULT,
+    LL_HOST_ERROR,
+    LL_TYPE_ERROR,
+    LL_VALUE_ERROR,
+    LL_OVERFLOW,
+    LL_UNDEFINED,
+    LL_NO_MEMORY,
+    LL_STOP,
+    LL_RUNTIME_ERROR
+};
 
 /* Something to be undone at the end of a call. */
 typedef struct ll_temporary {
@@ -270,10 +321,11 @@ typedef struct ll_call {
     ll_value error;
     struct ll_fence *fences;
     /* These count only while Fortran runs. */
-    struct ll_call *outer;
+    struct ll_call *outer, *outermost;
     ll_routine *routine;
     void *thread;
     int open_count, parallel_level;
+    size_t unit_count;
     volatile bool is_in_fortran, is_signalled;
     bool is_running, is_owners, is_unlocked, has_printed, must_flush;
     ll_value first_held[16];

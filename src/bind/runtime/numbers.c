@@ -1,11 +1,17 @@
 /* ---- Numbers: conversions that change no value, and arrays of any strides ---- */
 
-static inline bool ll_is_type(ll_type one, ll_type other) { return one.family == other.family && one.size == other.size; }
+static inline bool ll_is_type(ll_type one, ll_type other)
+{
+    return one.family == other.family && one.size == other.size;
+}
 
 static inline int64_t ll_read_integer(int size, const void *from)
 {
     const ll_word *word = from;
-    return size == 4 ? *(const int32_t *)from : size == 8 ? *(const int64_t *)from : size == 2 ? *(const int16_t *)from : word->i1;
+    return size == 4   ? *(const int32_t *)from
+           : size == 8 ? *(const int64_t *)from
+           : size == 2 ? *(const int16_t *)from
+                       : word->i1;
 }
 
 /* False if it does not fit. */
@@ -27,8 +33,13 @@ enum ll_outcome { LL_CONVERTED, LL_OTHER_FAMILY, LL_OUT_OF_RANGE, LL_INEXACT };
 
 static int ll_write_real(int size, void *to, long double value, bool may_round)
 {
-    const long double stored = size == 8 ? (*(double *)to = (double)value) : size == 4 ? (*(float *)to = (float)value) : (*(long double *)to = value);
-    return stored == value || isnan(value) ? LL_CONVERTED : isinf(stored) ? LL_OUT_OF_RANGE : may_round ? LL_CONVERTED : LL_INEXACT;
+    const long double stored = size == 8   ? (*(double *)to = (double)value)
+                               : size == 4 ? (*(float *)to = (float)value)
+                                           : (*(long double *)to = value);
+    return stored == value || isnan(value) ? LL_CONVERTED
+           : isinf(stored)                 ? LL_OUT_OF_RANGE
+           : may_round                     ? LL_CONVERTED
+                                           : LL_INEXACT;
 }
 
 /* Both must be aligned. A long double holds every integer of 64 bits. */
@@ -42,7 +53,8 @@ static int ll_convert(ll_type wanted, void *to, ll_type type, const void *from, 
     else if (type.family == 'r')
         real = ll_read_real(type.size, from);
     else if (type.family == 'c')
-        real = ll_read_real(type.size / 2, from), imaginary = ll_read_real(type.size / 2, (const char *)from + type.size / 2);
+        real = ll_read_real(type.size / 2, from),
+        imaginary = ll_read_real(type.size / 2, (const char *)from + type.size / 2);
     else
         return LL_OTHER_FAMILY;
 
@@ -60,7 +72,9 @@ static int ll_convert(ll_type wanted, void *to, ll_type type, const void *from, 
     }
     if (!(real >= -0x1p63L && real < 0x1p63L))
         return isnan(real) ? LL_INEXACT : LL_OUT_OF_RANGE;
-    return (int64_t)real != real ? LL_INEXACT : ll_write_integer(wanted.size, to, (int64_t)real) ? LL_CONVERTED : LL_OUT_OF_RANGE;
+    return (int64_t)real != real                              ? LL_INEXACT
+           : ll_write_integer(wanted.size, to, (int64_t)real) ? LL_CONVERTED
+                                                              : LL_OUT_OF_RANGE;
 }
 
 LL_FAILS void ll_not_converted(ll_call *call, const char *name, int outcome, ll_type wanted, ll_type type)
@@ -144,7 +158,8 @@ static int ll_copy(ll_call *call, const char *name, const ll_array *to, const ll
         return LL_CONVERTED;
     if (is_same && ll_is_packed(to) && ll_is_packed(from))
         return memmove(to->data, from->data, count * size), LL_CONVERTED;
-    const ptrdiff_t length = from->rank ? from->extent[0] : 1, step = from->rank ? to->stride[0] : 0, from_step = from->rank ? from->stride[0] : 0;
+    const ptrdiff_t length = from->rank ? from->extent[0] : 1, step = from->rank ? to->stride[0] : 0,
+                    from_step = from->rank ? from->stride[0] : 0;
     ptrdiff_t index[LL_MOST_RANK] = {0};
     do {
         char *target = ll_element(to, index);
@@ -155,7 +170,8 @@ static int ll_copy(ll_call *call, const char *name, const ll_array *to, const ll
                 size == 8 ? memcpy(target, source, 8) : memcpy(target, source, size);
                 continue;
             }
-            const int outcome = ll_convert(to->type, &converted, from->type, memcpy(&given, source, size), from->is_loose);
+            const int outcome =
+                ll_convert(to->type, &converted, from->type, memcpy(&given, source, size), from->is_loose);
             if (outcome && name)
                 ll_not_converted(call, name, outcome, to->type, from->type);
             if (outcome)
@@ -185,14 +201,20 @@ LL_COLD void ll_take_odd_scalar(ll_call *call, const ll_parameter *it, const cha
     } else {
         ll_word word;
         int outcome = LL_OTHER_FAMILY;
-        if (ll_host_array(call, it, value, &array) && (array.rank == 0 || (LL_HOST_COPIES && ll_element_count(&array) == 1)))
+        if (ll_host_array(call, it, value, &array)
+            && (array.rank == 0 || (LL_HOST_COPIES && ll_element_count(&array) == 1)))
             outcome = ll_convert(it->type, to, array.type, memcpy(&word, array.data, array.type.size), true);
         if (!LL_HOST_COPIES && family == 'i' && outcome == LL_CONVERTED && array.type.family == 'r')
             outcome = LL_INEXACT;
         if (outcome == LL_OUT_OF_RANGE)
             ll_fail(call, LL_OVERFLOW, "%s is out of range for %s", name, ll_host_type_name(it->type));
         if (outcome)
-            ll_wrong(call, name, family == 'i' ? "an integer" : family == 'r' ? "a real number" : family == 'c' ? "a number" : "a logical", value);
+            ll_wrong(call, name,
+                     family == 'i'   ? "an integer"
+                     : family == 'r' ? "a real number"
+                     : family == 'c' ? "a number"
+                                     : "a logical",
+                     value);
     }
 }
 

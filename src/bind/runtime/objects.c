@@ -128,7 +128,8 @@ static void ll_take_objects(ll_call *call, const ll_parameter *it, ll_argument *
             ll_fail(call, LL_TYPE_ERROR, "%s must be given, since its size is not known", it->name);
         argument->given = ll_host_new_list(call, least);
         for (ptrdiff_t at = 0, held = call->held_count; at < least; at++)
-            ll_host_set_item(argument->given, at, ll_wrap(call, it->link, ll_create(call, it->link), NULL)), ll_host_release(call, (int)held);
+            ll_host_set_item(argument->given, at, ll_wrap(call, it->link, ll_create(call, it->link), NULL)),
+                ll_host_release(call, (int)held);
     }
     const ptrdiff_t count = ll_host_length(argument->given);
     if (count < 0)
@@ -139,7 +140,8 @@ static void ll_take_objects(ll_call *call, const ll_parameter *it, ll_argument *
     for (ptrdiff_t at = 0; at < count; at++) {
         const ll_object *object = ll_need_object(call, it->name, it->link, ll_host_item(argument->given, at));
         if (object->class != it->link || object->extension)
-            ll_fail(call, LL_TYPE_ERROR, "each of %s must be a %s, and not an extension of it", it->name, ll_classes[it->link].name);
+            ll_fail(call, LL_TYPE_ERROR, "each of %s must be a %s, and not an extension of it", it->name,
+                    ll_classes[it->link].name);
         handles[at] = object->handle, sorted[at] = object->pin.address;
     }
     if (it->intent != LL_IN && it->holding == LL_PLAIN) {
@@ -157,7 +159,8 @@ static ll_value ll_give_objects(ll_call *call, const ll_parameter *it, ll_argume
     void **handles = argument->cell.p;
     const ll_value list = handles ? ll_host_new_list(call, (ptrdiff_t)argument->length) : ll_host_none();
     for (size_t at = 0, held = (size_t)call->held_count; handles && at < argument->length; at++)
-        ll_host_set_item(list, (ptrdiff_t)at, ll_wrap(call, it->link, handles[at], holders)), ll_host_release(call, (int)held);
+        ll_host_set_item(list, (ptrdiff_t)at, ll_wrap(call, it->link, handles[at], holders)),
+            ll_host_release(call, (int)held);
     const bool are_parts = handles && holders;
     free(handles);
     return are_parts ? ll_host_fixed_list(call, list) : list;
@@ -168,7 +171,10 @@ static const ll_type ll_any_types[] = {{0, 0}, {'i', 4}, {'i', 8}, {'r', 4}, {'r
 enum { LL_ANY_TEXT = 8, LL_ANY_OPAQUE, LL_ANY_OBJECT };
 
 /* What Fortran has no type for travels as a number, by which a callback gets it back. */
-static struct { ll_value value; size_t number; } ll_opaque[1024];
+static struct {
+    ll_value value;
+    size_t number;
+} ll_opaque[1024];
 static size_t ll_opaque_count;
 
 static void ll_forget_opaque(void *data)
@@ -182,7 +188,8 @@ static void ll_forget_opaque(void *data)
 static int ll_any_tag(const ll_array *array)
 {
     for (int tag = 1; tag < (int)LL_COUNT(ll_any_types); tag++)
-        if (ll_is_type(array->type, ll_any_types[tag]) || (array->type.family == 'l' && ll_any_types[tag].family == 'l'))
+        if (ll_is_type(array->type, ll_any_types[tag])
+            || (array->type.family == 'l' && ll_any_types[tag].family == 'l'))
             return tag;
     return 0;
 }
@@ -191,7 +198,8 @@ static int ll_any_tag(const ll_array *array)
 static ll_parameter ll_any_array(const ll_parameter *it, const ll_argument *argument)
 {
     ll_parameter plain = *it;
-    plain.form = LL_ARRAY, plain.type = argument->any.tag == LL_ANY_TEXT ? (ll_type){'s', 1} : ll_any_types[argument->any.tag];
+    plain.form = LL_ARRAY,
+    plain.type = argument->any.tag == LL_ANY_TEXT ? (ll_type){'s', 1} : ll_any_types[argument->any.tag];
     return plain;
 }
 
@@ -216,7 +224,7 @@ static void ll_take_any(ll_call *call, const ll_parameter *it, ll_argument *argu
 {
     const ll_value value = argument->given ? argument->given : ll_host_none();
     const ll_object *object = ll_host_object(value);
-    const char *text;
+    const char *text = NULL;
     ll_array *const array = &argument->own;
     argument->any.length = 0, argument->any.data = &argument->cell;
     if (it->rank) {
@@ -226,13 +234,16 @@ static void ll_take_any(ll_call *call, const ll_parameter *it, ll_argument *argu
     } else if (ll_host_text(call, value, &text, &argument->any.length)) {
         argument->any.tag = LL_ANY_TEXT;
         argument->any.data = memcpy(ll_temporary_memory(call, argument->any.length, NULL), text, argument->any.length);
-    } else if (ll_host_length(value) < 0 && ll_host_array(call, it, value, array) && ll_element_count(array) == 1 && array->rank <= LL_HOST_COPIES) {
+    } else if (ll_host_length(value) < 0 && ll_host_array(call, it, value, array) && ll_element_count(array) == 1
+               && array->rank <= LL_HOST_COPIES) {
         if (!(argument->any.tag = ll_any_tag(array)))
             ll_fail(call, LL_TYPE_ERROR, "%s cannot be %s", it->name, ll_host_type_name(array->type));
-        if (argument->any.tag == 2 && array->is_loose && !ll_convert(ll_any_types[1], &argument->cell, array->type, array->data, false))
+        if (argument->any.tag == 2 && array->is_loose
+            && !ll_convert(ll_any_types[1], &argument->cell, array->type, array->data, false))
             argument->any.tag = 1;
         ll_convert(ll_any_types[argument->any.tag], &argument->cell, array->type, array->data, false);
-        if (array->is_own && array->is_writable && ll_is_type(array->type, ll_any_types[argument->any.tag]) && !LL_HOST_COPIES)
+        if (array->is_own && array->is_writable && ll_is_type(array->type, ll_any_types[argument->any.tag])
+            && !LL_HOST_COPIES)
             argument->any.data = array->data;
     } else {
         size_t number = argument->cell.n = ++ll_opaque_count, oldest = ll_opaque[number % LL_COUNT(ll_opaque)].number;
@@ -242,6 +253,10 @@ static void ll_take_any(ll_call *call, const ll_parameter *it, ll_argument *argu
             *(size_t *)ll_temporary_memory(call, sizeof number, ll_forget_opaque) = number;
         argument->any.tag = LL_ANY_OPAQUE;
     }
+    if (it->intent != LL_IN && !it->rank && argument->any.tag <= LL_ANY_TEXT
+        && (argument->any.tag == LL_ANY_TEXT || argument->any.data == &argument->cell))
+        argument->before = argument->any.tag == LL_ANY_TEXT ? (ll_word){(void *)text} : argument->cell,
+        argument->is_watched = true;
     /* Fortran may keep a pointer to a target, which must then outlive the call. */
     if (it->keep && !it->rank && argument->any.tag != LL_ANY_OBJECT && argument->any.data != array->data) {
         size_t size = argument->any.tag == LL_ANY_TEXT ? argument->any.length : sizeof argument->cell;
@@ -253,13 +268,19 @@ static void ll_take_any(ll_call *call, const ll_parameter *it, ll_argument *argu
 
 static ll_value ll_give_any(ll_call *call, const ll_parameter *it, const void *address)
 {
-    const struct { int tag; void *data; size_t length; } *any = address;
+    const struct {
+        int tag;
+        void *data;
+        size_t length;
+    } *any = address;
     if (any->tag == LL_ANY_TEXT)
         return ll_host_new_text(call, any->data, any->length);
     if (any->tag != LL_ANY_OPAQUE)
-        return any->tag ? ll_give_scalar(call, &(ll_parameter){it->name, .type = ll_any_types[any->tag]}, any->data) : ll_host_none();
+        return any->tag ? ll_give_scalar(call, &(ll_parameter){it->name, .type = ll_any_types[any->tag]}, any->data)
+                        : ll_host_none();
     const size_t number = *(size_t *)any->data, at = number % LL_COUNT(ll_opaque);
     if (ll_opaque[at].number != number || !ll_opaque[at].value)
-        ll_fail(call, LL_RUNTIME_ERROR, "%s was given to the library by an earlier call, and is no longer kept", it->name);
+        ll_fail(call, LL_RUNTIME_ERROR, "%s was given to the library by an earlier call, and is no longer kept",
+                it->name);
     return ll_host_borrow(call, ll_opaque[at].value);
 }

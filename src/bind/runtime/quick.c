@@ -11,21 +11,26 @@ static inline bool ll_take_exact_scalar(const ll_parameter *it, ll_value value, 
 }
 
 /* `unset` has a bit for each size that is left out and not yet known. */
-static inline bool ll_has_exact_shape(const ll_parameter *parameters, const ll_parameter *it, const ll_array *array, ll_word *cells, uint32_t *unset)
+static inline bool ll_has_exact_shape(const ll_parameter *parameters, const ll_parameter *it, const ll_array *array,
+                                      ll_word *cells, uint32_t *unset)
 {
     const int64_t *code = ll_code + it->extents;
     for (int at = 0; at < it->rank && *code != LL_ASSUMED; at++, code += *code == LL_NUMBER ? 2 : 3) {
         if (*code == LL_VALUE_OF && *unset >> code[1] & 1)
-            ll_write_integer(parameters[code[1]].type.size, &cells[code[1]], array->extent[at]), *unset ^= 1u << code[1];
-        if (*code == LL_NUMBER ? code[1] != array->extent[at]
-                               : *code != LL_VALUE_OF || ll_read_integer(parameters[code[1]].type.size, &cells[code[1]]) != array->extent[at])
+            ll_write_integer(parameters[code[1]].type.size, &cells[code[1]], array->extent[at]),
+                *unset ^= 1u << code[1];
+        if (*code == LL_NUMBER
+                ? code[1] != array->extent[at]
+                : *code != LL_VALUE_OF
+                      || ll_read_integer(parameters[code[1]].type.size, &cells[code[1]]) != array->extent[at])
             return false;
     }
     return ll_is_packed(array);
 }
 
 /* False if nothing has been done. */
-static inline bool ll_call_quickly(ll_call *call, ll_routine *routine, const ll_values *given, ll_value volatile *output)
+static inline bool ll_call_quickly(ll_call *call, ll_routine *routine, const ll_values *given,
+                                   ll_value volatile *output)
 {
     const ll_signature *const signature = &routine->signature;
     const ll_parameter *const parameters = signature->parameters;
@@ -52,8 +57,9 @@ static inline bool ll_call_quickly(ll_call *call, ll_routine *routine, const ll_
         const int at = __builtin_ctz(arrays);
         const ll_parameter *it = &parameters[at];
         ll_array array;
-        if (!ll_host_own_array(values[at], &array) || !ll_is_type(array.type, it->type) || array.rank != it->rank || !ll_is_regular(&array)
-            || (it->intent != LL_IN && !array.is_writable) || (it->form == LL_ARRAY && !ll_has_exact_shape(parameters, it, &array, cells, &unset)))
+        if (!ll_host_own_array(values[at], &array) || !ll_is_type(array.type, it->type) || array.rank != it->rank
+            || !ll_is_regular(&array) || (it->intent != LL_IN && !array.is_writable)
+            || (it->form == LL_ARRAY && !ll_has_exact_shape(parameters, it, &array, cells, &unset)))
             return false;
         words[at].p = array.data;
         if (it->form == LL_DESCRIBED)

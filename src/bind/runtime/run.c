@@ -13,19 +13,25 @@ static size_t ll_lease_count;
 static bool ll_has_threads;
 static int (*ll_parallel_level)(void);
 
+/* How much of the stack nested calls may take: they would overflow it before the host noticed an endless recursion. */
+#define LL_MOST_STACK (6 << 20)
+
 static void ll_arm_signals(void);
 static void ll_stop_retrying(ll_call *call);
 static void ll_arm_traps(void);
 
 /* A jump out of a parallel region would leave its other threads waiting. */
-static bool ll_can_jump(const ll_call *call) { return !ll_parallel_level || ll_parallel_level() == call->parallel_level; }
+static bool ll_can_jump(const ll_call *call)
+{
+    return !ll_parallel_level || ll_parallel_level() == call->parallel_level;
+}
 
 static bool ll_is_guarded(void) { return ll_current && ll_current->is_in_fortran; }
 
 LL_FAILS void ll_jump(ll_call *call)
 {
     call->is_in_fortran = false;
-    ll_abandon_statements(call->open_count);
+    ll_abandon_statements(call->open_count), ll_abandon_units(call->unit_count);
     siglongjmp(call->jump, 1);
 }
 
@@ -69,15 +75,19 @@ static inline void ll_leave(ll_call *call)
         ll_owner = NULL;
 }
 
-static inline void ll_run(ll_call *call, ll_routine *routine, ll_invoker *invoke, void *function, ll_word *words, ll_word *result)
+static inline void ll_run(ll_call *call, ll_routine *routine, ll_invoker *invoke, void *function, ll_word *words,
+                          ll_word *result)
 {
     ll_call *outer = ll_current;
     const bool needs_unlocking = ll_has_threads && ll_lease_count;
     while (LL_UNLIKELY(ll_owner) && !outer && (ll_unlocked_count || needs_unlocking || routine->flags & LL_CALLS_BACK))
         ll_host_wait(call);
+    call->outermost = outer && outer->outermost ? outer->outermost : call;
+    if (LL_UNLIKELY((char *)call->outermost - (char *)call > LL_MOST_STACK))
+        ll_fail(call, LL_RUNTIME_ERROR, "callbacks and calls of the library nest too deeply");
     ll_owner = ll_owner ? ll_owner : call;
     call->is_owners = outer ? outer->is_owners : ll_owner == call;
-    call->outer = outer, call->routine = routine, call->open_count = ll_open_count;
+    call->outer = outer, call->routine = routine, call->open_count = ll_open_count, call->unit_count = ll_unit_count;
     call->parallel_level = LL_UNLIKELY(ll_parallel_level) && outer ? ll_parallel_level() : 0;
     call->is_unlocked = call->is_signalled = call->has_printed = call->must_flush = false, call->is_running = true;
     if (LL_UNLIKELY(call->fences))
@@ -159,7 +169,8 @@ static void ll_visit_host(void (*action)(ll_call *, void *), void *data)
         ll_visit visit;
         visit.action = action, visit.data = data;
         ll_start(&visit.call, NULL, NULL);
-        visit.call.outer = own, visit.call.is_owners = !own || own->is_owners, ll_current = &visit.call;
+        visit.call.outer = own, visit.call.outermost = own ? own->outermost : NULL,
+        visit.call.is_owners = !own || own->is_owners, ll_current = &visit.call;
         ll_host_shield(&visit.call, ll_attempt, &visit);
         ll_finish(&visit.call);
         ll_host_release(&visit.call, 0);
@@ -231,7 +242,8 @@ LL_COLD const char *ll_load(const char *path, const void *host)
     /* What does not need a missing procedure still works. */
     for (const ll_file *file = ll_files; !is_whole && file < ll_files + ll_file_count; file++)
         LL_EACH_RELOCATION(file, it)
-            if (ELF64_ST_BIND(ll_target(file, it)->st_info) == STB_GLOBAL && !ll_bound_symbol(file->strings + ll_target(file, it)->st_name))
+            if (ELF64_ST_BIND(ll_target(file, it)->st_info) == STB_GLOBAL
+                && !ll_bound_symbol(file->strings + ll_target(file, it)->st_name))
                 ll_redirect(file, it, (void *)ll_call_undefined);
     ll_parallel_level = (int (*)(void))ll_symbol("omp_get_level");
     ll_has_threads = ll_parallel_level;

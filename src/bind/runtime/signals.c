@@ -59,7 +59,8 @@ __attribute__((visibility("default"))) void linklens_on_signal(int number, sigin
         ll_visit_briefly(ll_obey_signals);
         linklens_entered = entered;
     } else if (!call->is_signalled) {
-        struct sigevent event = {.sigev_notify = LL_TO_THREAD, .sigev_signo = number, .sigev_value.sival_ptr = &ll_retry_timer};
+        struct sigevent event = {
+            .sigev_notify = LL_TO_THREAD, .sigev_signo = number, .sigev_value.sival_ptr = &ll_retry_timer};
         const struct itimerspec often = {{0, 500000}, {0, 500000}};
         event._sigev_un._tid = getpid();
         call->is_signalled = syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &ll_retry_timer) == 0;
@@ -79,7 +80,8 @@ static void ll_arm_signals(void)
             || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN
             || !dladdr((void *)action.sa_sigaction, &found) || !dladdr(ll_interpreter, &interpreter))
             continue;
-        if (found.dli_fbase == interpreter.dli_fbase || (found.dli_sname && strcmp(found.dli_sname, "linklens_on_signal") == 0)) {
+        if (found.dli_fbase == interpreter.dli_fbase
+            || (found.dli_sname && strcmp(found.dli_sname, "linklens_on_signal") == 0)) {
             action.sa_sigaction = linklens_on_signal, action.sa_flags = (action.sa_flags & SA_RESTART) | SA_SIGINFO;
             sigaction(numbers[at], &action, NULL);
         }

@@ -27,8 +27,20 @@ static ll_value ll_give_trimmed(ll_call *call, const char *text, size_t length)
 static void ll_check_room(ll_call *call, const ll_parameter *it, const char *text, size_t room)
 {
     if ((size_t)ll_trimmed(text, room) + LL_MARGIN > room)
-        ll_fail(call, LL_VALUE_ERROR, "Fortran filled the %zu bytes that %s was lent, so its text may have been cut; %s", room, it->name,
-                it->standing == LL_KEYWORD ? "give its keyword the length" : "pass a string that ends in enough blanks");
+        ll_fail(call, LL_VALUE_ERROR,
+                "Fortran filled the %zu bytes that %s was lent, so its text may have been cut; %s", room, it->name,
+                it->standing == LL_KEYWORD ? "give its keyword the length"
+                                           : "pass a string that ends in enough blanks");
+}
+
+static void ll_suspect_cut(ll_call *call, const ll_parameter *it, const char *text, size_t room)
+{
+    char message[LL_MESSAGE];
+    if (!(it->flags & LL_MAY_BE_CUT) || call->warning || (size_t)ll_trimmed(text, room) < room)
+        return;
+    snprintf(message, sizeof message,
+             "%s is full, so Fortran may have cut it; pass a string that ends in enough blanks", it->name);
+    call->warning = strdup(message);
 }
 
 static void ll_take_text(ll_call *call, const ll_parameter *it, ll_argument *argument)
@@ -51,7 +63,8 @@ static void ll_take_text(ll_call *call, const ll_parameter *it, ll_argument *arg
         length = declared == 1 && it->intent == LL_UNSTATED && length > 1 ? 1 : length;
         if (declared < 0) {
             /* Blanks at the end are the caller's own choice of room. */
-            argument->is_roomy = it->flags & LL_ROOMY && (length == 0 || text[length - 1] != ' ');
+            argument->is_roomy =
+                length ? it->flags & LL_ROOMY && text[length - 1] != ' ' : it->flags & (LL_ROOMY | LL_MAY_BE_CUT);
             room = length + (argument->is_roomy || declared == LL_UNKNOWN_SIZE ? LL_UNSTATED_LENGTH : 0);
         }
         if (it->intent == LL_IN && room == length && !it->keep) {
@@ -62,7 +75,8 @@ static void ll_take_text(ll_call *call, const ll_parameter *it, ll_argument *arg
     const bool is_small = room < sizeof argument->cell && !it->keep;
     char *copy = argument->address = is_small ? (char *)&argument->cell : ll_temporary_memory(call, room + 1, NULL);
     if (it->keep && argument->given)
-        argument->given = ll_host_new_buffer(call, room), copy = argument->address = ll_host_buffer(call, argument->given, &room);
+        argument->given = ll_host_new_buffer(call, room),
+        copy = argument->address = ll_host_buffer(call, argument->given, &room);
     else
         copy[room] = 0;
     ll_fill_text(call, it->name, copy, argument->length = room, text, length);
@@ -73,7 +87,8 @@ static void ll_take_text(ll_call *call, const ll_parameter *it, ll_argument *arg
 static bool ll_text_has_changed(const ll_argument *argument)
 {
     const int length = ll_trimmed(argument->before.p, (size_t)argument->own.extent[0]);
-    return ll_trimmed(argument->address, argument->length) != length || memcmp(argument->address, argument->before.p, (size_t)length) != 0;
+    return ll_trimmed(argument->address, argument->length) != length
+           || memcmp(argument->address, argument->before.p, (size_t)length) != 0;
 }
 
 static void ll_take_new_text(ll_call *call, const ll_parameter *it, ll_argument *argument)
@@ -85,7 +100,8 @@ static void ll_take_new_text(ll_call *call, const ll_parameter *it, ll_argument 
 
 static ll_value ll_give_new_text(ll_call *call, ll_argument *argument)
 {
-    const ll_value value = argument->cell.p ? ll_host_new_text(call, argument->cell.p, argument->length) : ll_host_none();
+    const ll_value value =
+        argument->cell.p ? ll_host_new_text(call, argument->cell.p, argument->length) : ll_host_none();
     free(argument->cell.p);
     return value;
 }
@@ -127,15 +143,18 @@ static bool ll_take_characters(ll_call *call, const ll_parameter *it, ll_argumen
         argument->before.p = (void *)text, argument->is_watched = it->intent != LL_IN;
     }
     if (data)
-        argument->own = argument->seen = (ll_array){.data = data, .type = it->type, .rank = 1, .extent = {(ptrdiff_t)length}, .stride = {1}};
+        argument->own = argument->seen =
+            (ll_array){.data = data, .type = it->type, .rank = 1, .extent = {(ptrdiff_t)length}, .stride = {1}};
     return data;
 }
 
 static void ll_take_strings(ll_call *call, const ll_parameter *it, ll_argument *argument)
 {
     ll_array declared, *const own = &argument->own, *const seen = &argument->seen;
-    const ptrdiff_t least = it->form == LL_ARRAY ? ll_declared_shape(call, it, &declared) : 0, length = ll_declared_length(call, it);
-    const bool is_characters = length == 1 && argument->given && !ll_is_replaced(it) && ll_take_characters(call, it, argument);
+    const ptrdiff_t least = it->form == LL_ARRAY ? ll_declared_shape(call, it, &declared) : 0,
+                    length = ll_declared_length(call, it);
+    const bool is_characters =
+        length == 1 && argument->given && !ll_is_replaced(it) && ll_take_characters(call, it, argument);
     ll_value flat = NULL;
     if (!argument->given && (least < 0 || length < 0))
         ll_fail(call, LL_TYPE_ERROR, "%s must be given, since its size is not known", it->name);
@@ -156,12 +175,13 @@ static void ll_take_strings(ll_call *call, const ll_parameter *it, ll_argument *
         room = size > room ? size : room;
         ll_host_release(call, (int)held);
     }
-    argument->is_roomy = length == LL_ANY_SIZE && it->flags & LL_ROOMY;
+    argument->is_roomy = length == LL_ANY_SIZE && it->flags & (room ? LL_ROOMY : LL_ROOMY | LL_MAY_BE_CUT);
     room = argument->is_roomy ? room + LL_UNSTATED_LENGTH : room || length == 0 ? room : 1;
     if (!is_characters) {
         ll_copy_shape(seen, own, it->type), ll_pack(seen, room);
-        seen->data = least == LL_UNKNOWN_SIZE || length == LL_UNKNOWN_SIZE ? ll_fenced_memory(call, it->name, count, room)
-                                                                           : ll_temporary_memory(call, count * room, NULL);
+        seen->data = least == LL_UNKNOWN_SIZE || length == LL_UNKNOWN_SIZE
+                         ? ll_fenced_memory(call, it->name, count, room)
+                         : ll_temporary_memory(call, count * room, NULL);
         ll_fill_strings(call, it->name, seen, room, flat);
         if (ll_is_replaced(it))
             seen->data = memcpy(ll_allocate(call, count * room), seen->data, count * room);
@@ -174,9 +194,11 @@ static void ll_take_strings(ll_call *call, const ll_parameter *it, ll_argument *
 
 static void ll_copy_strings_back(ll_call *call, const ll_parameter *it, ll_argument *argument)
 {
-    for (size_t at = 0; argument->is_roomy && at < ll_element_count(&argument->seen); at++)
-        ll_check_room(call, it, argument->seen.data + at * argument->length, argument->length);
-    argument->output = ll_give_strings(call, &argument->seen, argument->is_roomy ? argument->length - LL_MARGIN : argument->length);
+    for (size_t at = 0; at < ll_element_count(&argument->seen); at++)
+        (argument->is_roomy ? ll_check_room : ll_suspect_cut)(call, it, argument->seen.data + at * argument->length,
+                                                              argument->length);
+    argument->output =
+        ll_give_strings(call, &argument->seen, argument->is_roomy ? argument->length - LL_MARGIN : argument->length);
     if (argument->given && !LL_HOST_COPIES)
         ll_host_store_strings(call, argument->given, argument->output), argument->output = argument->given;
 }

@@ -222,7 +222,7 @@ impl Tables<'_> {
                 it.is_procedure() && it.signature.parameters.iter().any(|it| matches!(it.form, Form::Callback(_))),
                 "CALLS_BACK",
             ),
-            (matches!(it.action, Action::Set(_)), "SETS_VARIABLE"),
+            (it.signature.parameters.iter().any(|it| it.keep != Keep::Never), "KEEPS"),
             (
                 it.is_procedure()
                     && has_only_numbers(&it.signature)
@@ -321,6 +321,9 @@ impl Tables<'_> {
                 "FROZEN",
             ),
             (it.is_roomy, "ROOMY"),
+            (it.may_be_cut, "MAY_BE_CUT"),
+            (it.is_copied || variable.is_some(), "COPIED"),
+            (variable.unwrap_or(&it.declared).is_pointer, "POINTS"),
             (is_holder(it), "HOLDER"),
             (matches!(it.form, Form::Object(..)) && !it.is_in(), "STORE"),
             (matches!(user, User::Callback(Some(passed)) if passed == at), "SELF"),

@@ -12,18 +12,23 @@ typedef struct ll_fence {
 /* No system maps the addresses below this. */
 #define LL_NEAR_NULL 4096
 
-static struct { int number; struct sigaction old; } ll_traps[] = {{.number = SIGSEGV}, {.number = SIGFPE}};
+static struct {
+    int number;
+    struct sigaction old;
+} ll_traps[] = {{.number = SIGSEGV}, {.number = SIGFPE}};
 
 LL_COLD void ll_explain_trap(ll_call *call, int number, const siginfo_t *info)
 {
     char message[LL_MESSAGE];
     for (const ll_fence *it = number == SIGSEGV ? call->fences : NULL; it; it = it->next)
         if ((size_t)((char *)info->si_addr - it->memory - it->usable) < LL_FENCE_SIZE) {
-            snprintf(message, sizeof message, "%s is too small: Fortran went past its %zu elements", it->name, it->count);
+            snprintf(message, sizeof message, "%s is too small: Fortran went past its %zu elements", it->name,
+                     it->count);
             ll_note_fault(call, LL_VALUE_ERROR, message);
         }
     if (number == SIGFPE)
-        ll_note_fault(call, LL_STOP, info->si_code == FPE_INTDIV ? "integer division by zero" : "floating-point exception");
+        ll_note_fault(call, LL_STOP,
+                      info->si_code == FPE_INTDIV ? "integer division by zero" : "floating-point exception");
     else if ((uintptr_t)info->si_addr + LL_NEAR_NULL < 2 * LL_NEAR_NULL && info->si_code == SEGV_MAPERR)
         ll_note_fault(call, LL_STOP, "the library used something that is absent, or not allocated or associated");
 }

@@ -90,6 +90,10 @@ impl Body<'_> {
                 colons(rank)
             ));
         }
+        if variable.is_allocatable && rank > 0 && !point.starts_with(&view) {
+            let bounds: Vec<String> = (1..=rank).map(|at| format!("lbound({text}, {at}):")).collect();
+            point += &format!("\n{view}({}) => {view}", bounds.join(", "));
+        }
         let nothing = if condition.is_some() { format!("nullify ({view})\n") } else { String::new() };
         format!("{nothing}{}\n{}", guarded(condition.as_deref(), &point), self.result(given)(&view))
     }

@@ -42,6 +42,14 @@ contains
     if (divisor < 0) trapped = nothing
   end function
 
+  integer function first_number(path)
+    character(*), intent(in) :: path
+    open (17, file=path, status="old")
+    read (17, *) first_number
+    if (first_number < 0) stop "negative"
+    close (17)
+  end function
+
   subroutine spin()
     volatile :: spins
     do while (spins >= 0)

@@ -33,6 +33,15 @@ module lives
     procedure :: add, total
   end type
 
+  type :: reference
+    real(8), pointer :: at(:) => null()
+  end type
+
+  type :: pointers
+    type(reference) :: all(2)
+  end type
+  type(pointers) :: installed
+
   type :: model
     real(8) :: scale = 1
   contains
@@ -91,6 +100,36 @@ contains
   subroutine lend(x)
     real(8), intent(in), target :: x(:)
     lent => x
+  end subroutine
+
+  subroutine point(self, x)
+    type(pointers), intent(inout) :: self
+    real(8), intent(in), target :: x(:)
+    self%all(1)%at => self%all(2)%at
+    self%all(2)%at => x
+  end subroutine
+
+  subroutine point_through(self, x)
+    type(pointers), intent(inout) :: self
+    real(8), intent(in), target :: x(:)
+    call point(self, x(1:))
+    if (x(1) < 0) error stop "negative"
+  end subroutine
+
+  subroutine install(given)
+    type(pointers), intent(in) :: given
+    installed = given
+  end subroutine
+
+  function tail(x)
+    real(8), intent(in), target :: x(:)
+    real(8), pointer :: tail(:)
+    tail => x(2:)
+  end function
+
+  subroutine shift_field()
+    if (allocated(field)) deallocate (field)
+    allocate (field(-1:1), source=0d0)
   end subroutine
 
   subroutine shifted(a, lower)

@@ -9,6 +9,7 @@ import unittest
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from hazards import FortranError, exits, lives, values
@@ -29,6 +30,11 @@ class Exits(unittest.TestCase):
         self.assertRaises(KeyError, exits.show, lambda x: {}["typo"])
         self.assertRaisesRegex(FortranError, "bad input", exits.bracket, lambda x: exits.quit(1))
         self.assertRaises(TypeError, exits.bracket, lambda x: None)
+
+        def endless(x):
+            return exits.bracket(endless)
+
+        self.assertRaises(RuntimeError, endless, 0)
         self.assertEqual((exits.bracket(lambda x: x - 2.5), exits.quit(9)), (3, 9))
 
     def test_a_harmless_trap_is_an_exception(self):
@@ -38,6 +44,11 @@ class Exits(unittest.TestCase):
         code = "import ctypes, faulthandler, hazards; hazards.exits.quit(0); faulthandler.enable(); hazards.exits.trapped(1); ctypes.string_at(8)"
         crashed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False, timeout=60)
         self.assertEqual((crashed.returncode, b"Fatal Python error" in crashed.stderr), (-signal.SIGSEGV, True))
+
+    def test_a_file_is_read_anew_after_a_stop(self):
+        Path("numbers.txt").write_text("-1\n2\n")
+        for _ in range(2):
+            self.assertRaisesRegex(FortranError, "negative", exits.first_number, "numbers.txt")
 
     def test_an_interrupt_ends_a_computation(self):
         signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -89,13 +100,28 @@ class Lives(unittest.TestCase):
         self.assertEqual((view.sum(), kept[0].tolist()), (200_000, [1, 2]))
 
     def test_a_target_lives_while_fortran_points_to_it(self):
-        for given in np.arange(1000.0), list(range(1000)):
+        for given in np.arange(1000.0), list(range(1000)), np.arange(1000.0).tolist():
             lives.lend(given)
             del given
             gc.collect()
             self.assertEqual((np.full(1000, -1.0).size, lives.lent[999]), (1000, 999))
 
+    def test_a_target_follows_wrappers_stops_and_copies(self):
+        given = lives.pointers()
+        lives.point_through(given, np.ones(1000))
+        self.assertRaises(FortranError, lives.point_through, given, -np.ones(1000))
+        lives.install(given)
+        lives.lend(np.ones(1000))
+        lent, tail = lives.lent, lives.tail([1.0] * 1000)
+        for _ in range(2):
+            lives.lend(np.zeros(1))
+        del given
+        gc.collect()
+        self.assertEqual([it.sum() for it in (*(it.at for it in lives.installed.all), lent, tail)], [1000, -1000, 1000, 999])
+
     def test_lower_bounds_come_back(self):
+        lives.shift_field()
+        self.assertEqual(lives.shifted(lives.field).lower, -1)
         self.assertEqual(lives.shifted(lives.shifted(None).a).lower, 0)
 
     def test_a_callback_may_keep_its_array(self):
@@ -185,6 +211,9 @@ class Values(unittest.TestCase):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             self.assertRaisesRegex(RuntimeWarning, "changed x", values.halve, 1.0)
+            self.assertRaisesRegex(RuntimeWarning, "changed x", values.bump, 1)
+            self.assertRaisesRegex(RuntimeWarning, "cut", values.add_if_any, "run")
+        self.assertEqual(values.left_alone(lambda y: y.__setitem__(0, 1)), 4)
         grid = lives.solved(1)
         self.assertRaisesRegex(TypeError, "whole new list", grid.cells.append, lives.cell())
         grid.cells += [lives.cell(7)]
@@ -198,6 +227,9 @@ class Values(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "cut", values.report, 3000)
         self.assertEqual((values.report(3000, s=4000), values.add_suffix("run")), ("x" * 3000, "run.dat"))
         self.assertEqual(values.name_all(["", ""]), ["pressure"] * 2)
+        names = ["a", "b"]
+        values.old_names(names)
+        self.assertEqual((names, values.is_number("123"), values.add_if_any("run     ")), (["pressure"] * 2, (True, "123"), "run.dat"))
         self.assertRaisesRegex(ValueError, "room for 3", values.short, "abcd")
         self.assertRaisesRegex(ValueError, "room for 4", setattr, values, "label", "abcde")
         self.assertRaisesRegex(ValueError, "room for 2", setattr, values, "codes", ["a", "abc"])

@@ -93,6 +93,41 @@ contains
     s = trim(s)//".dat"
   end subroutine
 
+  logical function is_number(s)
+    character(*), intent(inout) :: s
+    s = adjustl(s)
+    is_number = verify(s, "0123456789") == 0
+  end function
+
+  subroutine add_if_any(s)
+    character(*), intent(inout) :: s
+    if (len(s) > 0) s = trim(s)//".dat"
+  end subroutine
+
+  subroutine old_names(s)
+    character(*) s(2)
+    s = "pressure"
+  end subroutine
+
+  subroutine bump(x)
+    class(*), intent(inout) :: x
+    select type (x)
+    type is (integer); x = x + 1
+    end select
+  end subroutine
+
+  real(8) function left_alone(f)
+    interface
+      subroutine f(y)
+        real(8), intent(out) :: y(2)
+      end subroutine
+    end interface
+    real(8) :: y(2)
+    y = 3
+    call f(y)
+    left_alone = sum(y)
+  end function
+
   subroutine name_all(s)
     character(*), intent(out) :: s(:)
     s = "pressure"
