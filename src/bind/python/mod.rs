@@ -128,10 +128,14 @@ fn string(text: impl AsRef<[u8]>) -> String {
 }
 
 /// What `from LIB import *` gives.
-fn exports(surface: &Surface, open: &str, close: &str) -> String {
+fn exports(surface: &Surface) -> String {
     let names = surface.top.iter().map(|(name, _)| name.as_str());
     let mut public: Vec<&str> = names.filter(|name| !super::names::PYTHON_BUILTINS.contains(name)).collect();
     public.push("FortranError");
-    public.sort_unstable();
-    layout::call("", &format!("__all__ = {open}"), &public.into_iter().map(string).collect::<Vec<_>>(), close)
+    // Linters want `zunm2r` before `zunm22`.
+    public.sort_by_cached_key(|name| {
+        let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        runs.map(|run| (if run[0].is_ascii_digit() { b'0' } else { run[0] }, run.len(), run)).collect::<Vec<_>>()
+    });
+    layout::call("", "__all__ = [", &public.into_iter().map(string).collect::<Vec<_>>(), "]")
 }

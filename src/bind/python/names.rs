@@ -91,5 +91,5 @@ pub fn write(surface: &Surface, operators: &Operators, stamp: &str) -> String {
             false => format!("{name} = {}\n", value("", entry)),
         };
     }
-    text + "\n" + &exports(surface, "sorted([", "])")
+    text + "\n" + &exports(surface)
 }

@@ -39,7 +39,7 @@ pub fn write(surface: &Surface, operators: &Operators) -> String {
     format!(
         "# The types of {}.py.\n# {WRITTEN_BY}; do not edit.\n{HEAD}{outputs}{text}\n{}",
         surface.plan.name,
-        exports(surface, "[", "]")
+        exports(surface)
     )
 }
 
