@@ -3,6 +3,7 @@
 use crate::*;
 
 fn is_safe_in_c_and_cpp(build: &Build, bound: &Finished) {
+    assert_eq!(reported(build, "hazards", "skipped", "reason"), Default::default());
     build.step(&format!("gcc {WARNINGS} -c out/hazards_stop.c"));
     let link = format!("hazards_stop.o {WARNINGS} {} -o use", link_flags(bound));
     build.step(&format!("g++ -std=c++17 -g use.cpp {link} && {VALGRIND} ./use"));

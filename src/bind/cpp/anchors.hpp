@@ -17,7 +17,17 @@ class anchor {
 public:
     anchor() = default;
     anchor(const anchor &) = delete;
-    ~anchor() { watchers -= bool(is_in_place_); }
+    /// A walk along allocatable links makes a chain, which is too long for recursion.
+    ~anchor()
+    {
+        watchers -= bool(is_in_place_);
+        while (!holders.empty()) {
+            const std::shared_ptr<anchor> last = std::move(holders.back());
+            holders.pop_back();
+            if (last.use_count() == 1)
+                holders.insert(holders.end(), last->holders.begin(), last->holders.end()), last->holders.clear();
+        }
+    }
     void check()
     {
         if (checked_.load(std::memory_order_relaxed) != epoch.load(std::memory_order_relaxed))
@@ -35,6 +45,8 @@ public:
             holders.insert(holders.end(), holder->holders.begin(), holder->holders.end());
         else if (holder)
             holders.push_back(holder);
+        std::sort(holders.begin(), holders.end());
+        holders.erase(std::unique(holders.begin(), holders.end()), holders.end());
     }
 
     bool is_borrowed = true;
@@ -45,11 +57,18 @@ private:
     __attribute__((noinline)) void look()
     {
         const std::size_t now = epoch;
-        for (const auto &holder : holders)
-            holder->check();
-        if (is_in_place_ && !is_in_place_())
-            throw std::logic_error("Fortran has freed or reallocated what this shows; get it again");
-        checked_ = now;
+        for (std::vector<anchor *> waiting{this}; !waiting.empty();) {
+            anchor &it = *waiting.back();
+            const auto stale = std::find_if(it.holders.begin(), it.holders.end(),
+                                            [&](const auto &holder) { return holder->checked_ != now; });
+            if (stale != it.holders.end()) {
+                waiting.push_back(stale->get());
+                continue;
+            }
+            if (it.is_in_place_ && !it.is_in_place_())
+                throw std::logic_error("Fortran has freed or reallocated what this shows; get it again");
+            it.checked_ = now, waiting.pop_back();
+        }
     }
     std::function<bool()> is_in_place_;
     std::atomic<std::size_t> checked_{epoch.load()};
@@ -65,6 +84,13 @@ inline thread_local failure pending;
 inline std::exception_ptr stray;
 inline std::atomic<bool> has_stray{false};
 inline std::mutex shared_lock;
+
+/// What the library keeps is never destroyed, since the finaliser of a global object may need it.
+template <class T> T &lasting()
+{
+    static T *const only = new T;
+    return *only;
+}
 
 /// Lasts for a call of Fortran, in a library that has callbacks.
 struct call {

@@ -85,7 +85,7 @@ public:
     /// Fortran may have stored it in a variable of its own. The last `count` from a site are kept.
     void keep(const char *site, std::size_t count) const
     {
-        static std::map<std::string_view, std::pair<std::size_t, std::vector<lease>>> kept;
+        auto &kept = linklens::lasting<std::map<std::string_view, std::pair<std::size_t, std::vector<lease>>>>();
         lease old = slot_;
         const std::lock_guard<std::mutex> lock(shared_lock);
         auto &[turn, ring] = kept[site];

@@ -43,15 +43,21 @@ impl Writer<'_> {
                 stores.is_empty().then(|| format!("{local}.keep({site}, {});", if is_latest { 1 } else { 1024 })),
             );
         }
-        for &from in objects.iter().filter(|&&at| self.has_callbacks && signature.at(at).intent != Intent::Out) {
+        for (at, it) in
+            signature.parameters.iter().enumerate().filter(|(_, it)| self.has_callbacks && it.intent != Intent::Out)
+        {
+            let from = match it.form {
+                Form::Object(..) | Form::Objects(..) => address(at),
+                Form::Any if !it.is_optional() && it.declared.shape.rank() == Some(0) => {
+                    format!("{}.given()", names[at])
+                }
+                _ => continue,
+            };
             let others =
-                stores.iter().filter(|&&store| store != from && signature.at(store).holding() != Holding::Pointer);
-            lines.extend(
-                others.map(|&store| format!("linklens::access::share({}, {});", address(store), address(from))),
-            );
-            let is_global =
-                stores.is_empty() && (signature.at(from).is_copied || matches!(routine.action, Action::Set(_)));
-            lines.extend(is_global.then(|| format!("linklens::access::share_with_library({});", address(from))));
+                stores.iter().filter(|&&store| store != at && signature.at(store).holding() != Holding::Pointer);
+            let is_global = stores.is_empty() && (it.is_copied || matches!(routine.action, Action::Set(_)));
+            let keepers = others.map(|&store| address(store)).chain(is_global.then(|| "nullptr".into()));
+            lines.extend(keepers.map(|keeper| format!("linklens::access::share({keeper}, {from});")));
         }
         lines
     }

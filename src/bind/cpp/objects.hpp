@@ -53,11 +53,14 @@ private:
     /// What Fortran owns has the library for its owner.
     template <class F> static void each_owner(anchor &of, const F &action)
     {
-        static anchor library;
-        if (!of.is_borrowed || of.holders.empty())
-            action(of.is_borrowed ? library : of);
-        for (const auto &holder : of.holders)
-            each_owner(*holder, action);
+        for (std::vector<anchor *> waiting{&of}; !waiting.empty();) {
+            anchor &it = *waiting.back();
+            waiting.pop_back();
+            if (!it.is_borrowed || it.holders.empty())
+                action(it.is_borrowed ? lasting<anchor>() : it);
+            for (const auto &holder : it.holders)
+                waiting.push_back(holder.get());
+        }
     }
     std::shared_ptr<cell> cell_;
     const operations *operations_;
@@ -87,20 +90,24 @@ struct access {
         const std::lock_guard<std::mutex> lock(shared_lock);
         object::each_owner(*owner.cell_, [&](anchor &it) { old.push_back(std::exchange(it.leases[key], what)); });
     }
-    static void share_with_library(const object *from)
-    {
-        static std::set<lease> kept;
-        const std::lock_guard<std::mutex> lock(shared_lock);
-        if (from && *from)
-            for (const auto &entry : from->cell_->leases)
-                kept.insert(entry.second);
-    }
-    /// Fortran may have copied the callbacks of one object into another.
+    /// Fortran may have copied the callbacks of one object into another, or with no `to` into a variable of its own.
     static void share(const object *to, const object *from)
     {
-        if (to && from && *to && *from && to->cell_ != from->cell_)
-            for (const auto &[key, what] : from->cell_->leases)
+        if (!from || !*from || (to && (!*to || to->cell_ == from->cell_)))
+            return;
+        for (const auto &[key, what] : from->cell_->leases) {
+            if (to) {
                 keep(*to, {what.get(), nullptr}, what);
+            } else {
+                const std::lock_guard<std::mutex> lock(shared_lock);
+                lasting<anchor>().leases[{what.get(), nullptr}] = what;
+            }
+        }
+    }
+    template <class T> static void share(const object *to, const std::vector<T> *from)
+    {
+        for (std::size_t at = 0; from && at != from->size(); at++)
+            share(to, &(*from)[at]);
     }
 };
 
@@ -130,13 +137,17 @@ template <class T, std::size_t Rank> auto whereabouts(const view<T, Rank> &of)
 {
     return std::pair(of.data(), of.extents());
 }
-inline const void *whereabouts(const object &of)
+/// A box begins with the address of its object. The next word, gfortran's table or Flang's size, follows its type.
+inline std::array<const void *, 2> whereabouts(const object &of)
 {
-    return !of ? nullptr : access::place(of) ? access::place(of) : access::handle(of);
+    if (!of || !access::place(of))
+        return {access::handle(of), nullptr};
+    const auto words = static_cast<const void *const *>(access::handle(of));
+    return {words[0], words[1]};
 }
 template <class T> auto whereabouts(const std::vector<T> &all)
 {
-    return std::pair(all.empty() ? nullptr : whereabouts(all[0]), all.size());
+    return std::pair(all.empty() ? nullptr : whereabouts(all[0])[0], all.size());
 }
 
 /// Makes what shows an allocatable throw once that has been reallocated. `again` gets it anew.
@@ -179,23 +190,26 @@ template <class To> To cast(const object &from)
 /// Lends a handle to a procedure that may replace it.
 template <class C> class replaceable {
 public:
-    replaceable(object *what, bool is_out, bool owns) : object_(what), owns_(owns)
+    /// An allocatable that is an output is freed first. A pointer must last, since it may be an input too.
+    replaceable(object *what, bool is_out, bool is_pointer, bool owns) : object_(what), is_out_(is_out), owns_(owns)
     {
-        if (what && is_out)
+        if (what && is_out && !is_pointer)
             access::reset(*what);
-        handle_ = handle<C>(what);
+        given_ = handle_ = is_out ? nullptr : handle<C>(what);
     }
     ~replaceable()
     {
-        if (object_ && handle_ != access::handle(*object_))
+        if (object_ && is_out_)
+            access::reset(*object_);
+        if (object_ && handle_ != given_)
             access::replace(*object_, handle_, owns_);
     }
     C **get() { return object_ ? &handle_ : nullptr; }
 
 private:
     object *object_;
-    C *handle_;
-    bool owns_;
+    C *handle_, *given_;
+    bool is_out_, owns_;
 };
 
 /// The handles of a list of objects. With `replace`, the list then takes those that Fortran hands back.
@@ -268,7 +282,9 @@ public:
         const auto copy = std::make_shared<std::string>(std::string_view(from));
         value_ = {LINKLENS_TEXT, copy->data(), copy->size()}, copy_ = copy;
     }
-    any(const object &from) : value_{LINKLENS_OBJECT, handle<void>(from), 0} {}
+    any(const object &from) : value_{LINKLENS_OBJECT, handle<void>(from), 0}, object_(&from) {}
+    /// The object that this stands for, during a call.
+    const object *given() const { return object_; }
 
     const linklens_any *get() const { return &value_; }
     /// The value if it is of this type, and else null.
@@ -281,6 +297,7 @@ private:
     any(int tag, std::shared_ptr<void> copy) : value_{tag, copy.get(), 0}, copy_(std::move(copy)) {}
     linklens_any value_{};
     std::shared_ptr<void> copy_;
+    const object *object_ = nullptr;
 };
 
 /// Contiguous numbers for an array of class(*).

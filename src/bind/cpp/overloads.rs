@@ -12,6 +12,7 @@ pub fn settle(mut overloads: Vec<Function>) -> Vec<Function> {
     let mut seen = BTreeSet::new();
     overloads.retain(|function| seen.insert(key(function)));
     keep_strings_from_bools(&mut overloads);
+    tell_references_apart(&mut overloads);
     overloads
 }
 
@@ -46,6 +47,21 @@ fn tell_ranks_apart(overloads: &mut [Function]) {
                 && shapes.iter().any(|(key, ranks)| key == own_key && ranks[at] != own_ranks[at])
             {
                 formal.ty = format!("linklens::ranked<{element}, {}>", own_ranks[at]);
+            }
+        }
+    }
+}
+
+/// Every number converts to every `ref`, so where nothing else differs each takes only its own type.
+fn tell_references_apart(overloads: &mut [Function]) {
+    const REF: &str = "linklens::ref<";
+    let blurred = |ty: &String| if ty.starts_with(REF) { REF.into() } else { ty.clone() };
+    let keys: Vec<Vec<String>> = overloads.iter().map(key).collect();
+    for (function, own) in overloads.iter_mut().zip(&keys) {
+        let rivals = keys.iter().filter(|other| other.iter().map(blurred).eq(own.iter().map(blurred)));
+        for (at, formal) in function.parameters.iter_mut().enumerate() {
+            if rivals.clone().any(|other| other[at] != own[at]) {
+                formal.ty = formal.ty.replacen(REF, "linklens::exact_ref<", 1);
             }
         }
     }

@@ -232,7 +232,8 @@ impl Writer<'_> {
             Form::Object(class, holding) => {
                 let ty = self.types.class(*class);
                 let main = if parameter.is_replaced() {
-                    format!("linklens::replaceable<{ty}>({address}, {is_out}, {}).get()", self.owns(*class, *holding))
+                    let (is_pointer, owns) = (*holding == Holding::Pointer, self.owns(*class, *holding));
+                    format!("linklens::replaceable<{ty}>({address}, {is_out}, {is_pointer}, {owns}).get()")
                 } else {
                     format!("linklens::handle<{ty}>({})", if *holding == Holding::Plain { name } else { &address })
                 };

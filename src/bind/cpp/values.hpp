@@ -29,6 +29,13 @@ private:
     void (*store_)(const T &, void *) = nullptr;
 };
 
+/// The same for a generic, whose specifics only the very type can tell apart.
+template <class T> struct exact_ref : ref<T> {
+    template <class U, std::enable_if_t<std::is_same_v<std::decay_t<U>, T>, int> = 0> exact_ref(U &&given)
+        : ref<T>(std::forward<U>(given))
+    {}
+};
+
 template <class T> void settle(const ref<T> &one) { one.settle(); }
 template <class T> void settle(const std::optional<ref<T>> &one) { one ? one->settle() : void(); }
 template <class... T, std::enable_if_t<(sizeof...(T) > 1), int> = 0> void settle(const T &...all)

@@ -85,13 +85,13 @@ static void *ll_begin(void *cookie)
 /* Each with the argument that holds its unit, if it may print. None takes more than nine, all of them words. */
 #define LL_STATEMENTS(X) \
     X(BeginExternalListOutput, a) \
-    X(BeginExternalFormattedOutput, d) X(BeginExternalListInput, 0) X(BeginExternalFormattedInput, 0) \
-        X(BeginUnformattedOutput, 0) X(BeginUnformattedInput, 0) X(BeginInternalListOutput, 0) \
-            X(BeginInternalListInput, 0) X(BeginInternalFormattedOutput, 0) X(BeginInternalFormattedInput, 0) \
-                X(BeginInternalArrayListOutput, 0) X(BeginInternalArrayListInput, 0) \
-                    X(BeginInternalArrayFormattedOutput, 0) X(BeginInternalArrayFormattedInput, 0) X(BeginFlush, 0) \
-                        X(BeginBackspace, 0) X(BeginEndfile, 0) X(BeginRewind, 0) X(BeginInquireUnit, 0) \
-                            X(BeginInquireFile, 0)
+    X(BeginExternalFormattedOutput, d) \
+    X(BeginExternalListInput, 0) X(BeginExternalFormattedInput, 0) X(BeginUnformattedOutput, 0) \
+        X(BeginUnformattedInput, 0) X(BeginInternalListOutput, 0) X(BeginInternalListInput, 0) \
+            X(BeginInternalFormattedOutput, 0) X(BeginInternalFormattedInput, 0) X(BeginInternalArrayListOutput, 0) \
+                X(BeginInternalArrayListInput, 0) X(BeginInternalArrayFormattedOutput, 0) \
+                    X(BeginInternalArrayFormattedInput, 0) X(BeginFlush, 0) X(BeginBackspace, 0) X(BeginEndfile, 0) \
+                        X(BeginRewind, 0) X(BeginInquireUnit, 0) X(BeginInquireFile, 0)
 #define LL_STATEMENT(name, unit) \
     LL_HOOK(void *, name, long a, long b, long c, long d, long e, long f, long g, long h, long i) \
     { \

@@ -147,8 +147,8 @@ impl Parameter {
             _ if is_pointed_to && !is_self => uses.of_target(procedure, self.name()),
             _ => Keep::Never,
         };
-        self.is_copied =
-            matches!(self.form, Form::Object(..) | Form::Objects(..)) && uses.copies(procedure, &declared.name);
+        self.is_copied = matches!(self.form, Form::Object(..) | Form::Objects(..) | Form::Any)
+            && uses.copies(procedure, &declared.name);
         if !matches!(declared.ty, Type::Character(_, Length::Assumed)) || self.is_replaced() || self.is_in() {
             return;
         }

@@ -512,6 +512,18 @@ static SEXP ll_r_copy(SEXP value)
     LL_END;
 }
 
+/* Whether two values stand for the very same objects. */
+static SEXP ll_r_same(SEXP one, SEXP other)
+{
+    const ll_object *left = ll_host_object(one), *right = ll_host_object(other);
+    bool is_same = ll_host_length(one) > 0 && ll_host_length(one) == ll_host_length(other);
+    for (ptrdiff_t at = 0; is_same && at < ll_host_length(one); at++)
+        is_same = *LOGICAL(ll_r_same(ll_host_item(one, at), ll_host_item(other, at)));
+    if (left && right && left->handle && right->handle)
+        is_same = left->pin.address == right->pin.address && left->class == right->class && !right->pin.is_gone;
+    return Rf_ScalarLogical(is_same);
+}
+
 static SEXP ll_r_read(SEXP pointer, SEXP count)
 {
     LL_BEGIN
@@ -541,13 +553,8 @@ void LL_INIT(DllInfo *library)
 {
 #define LL_ROUTINE(name, count) {#name, (DL_FUNC)(void (*)(void))ll_r_##name, count}
     static const R_CallMethodDef routines[] = {
-        LL_ROUTINE(call, 2),
-        LL_ROUTINE(create, 1),
-        LL_ROUTINE(copy, 1),
-        LL_ROUTINE(free, 1),
-        LL_ROUTINE(read, 2),
-        LL_ROUTINE(load, 2),
-        {0},
+        LL_ROUTINE(call, 2), LL_ROUTINE(create, 1), LL_ROUTINE(copy, 1), LL_ROUTINE(free, 1),
+        LL_ROUTINE(same, 2), LL_ROUTINE(read, 2),   LL_ROUTINE(load, 2), {0},
     };
     R_registerRoutines(library, NULL, routines, NULL, NULL);
     R_useDynamicSymbols(library, FALSE);

@@ -46,11 +46,17 @@
 # What a constructor or an operator gives if none of its specifics fits.
 .state <- new.env()
 
+# `whole$part$x <- 1` changes the part in place and then stores it, which must not move it.
+.is_stored <- function(value, get, owner) {
+  (is.object(value) || is.list(value)) && !is.null(get) && .Call(.C_same, .Call(.C_call, get, owner), value)
+}
+
 .variable <- function(home, name, get, set) {
   force(get)
   force(set)
   makeActiveBinding(name, function(value) {
     if (missing(value)) return(if (!is.null(get)) .Call(.C_call, get, list()))
+    if (.is_stored(value, get, list())) return(NULL)
     if (!is.null(set)) return(.Call(.C_call, set, list(value)))
     if (!identical(value, .Call(.C_call, get, list()))) stop(name, " cannot be set", call. = FALSE)
   }, home)
@@ -95,7 +101,9 @@
 }
 
 .set <- function(x, name, value) {
-  setter <- .classes[[class(x)[[1L]]]]$set[[name]]
+  about <- .classes[[class(x)[[1L]]]]
+  if (.is_stored(value, about$get[[name]], list(x))) return(x)
+  setter <- about$set[[name]]
   if (is.null(setter)) stop(class(x)[[1L]], " has no component ", name, " that can be set", call. = FALSE)
   .Call(.C_call, setter, list(x, value))
   x

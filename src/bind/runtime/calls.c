@@ -236,7 +236,7 @@ static inline ll_value ll_give_outputs(ll_call *call, const ll_routine *routine)
     for (int at = 0; at < all; at++) {
         const ll_parameter *it = &signature->parameters[at];
         ll_argument *argument = &call->arguments[at];
-        keeps |= it->keep || it->form == LL_OBJECT || it->form == LL_OBJECTS;
+        keeps |= it->keep || ll_may_have_objects(it);
         if (it->intent == LL_IN)
             continue;
         const bool is_returned = ll_is_returned(signature, it);
@@ -255,8 +255,7 @@ static inline ll_value ll_give_outputs(ll_call *call, const ll_routine *routine)
                                                               : ll_give_other(call, it, argument);
     }
     for (int at = 0; keeps && at < signature->count; at++)
-        if (signature->parameters[at].keep || signature->parameters[at].form == LL_OBJECT
-            || signature->parameters[at].form == LL_OBJECTS)
+        if (signature->parameters[at].keep || ll_may_have_objects(&signature->parameters[at]))
             ll_keep(call, at, false);
     return count == 1   ? values[0]
            : count == 0 ? NULL

@@ -1,5 +1,10 @@
 /* ---- Keeps alive the callbacks and targets that Fortran may point to ---- */
 
+static inline bool ll_may_have_objects(const ll_parameter *it)
+{
+    return it->form == LL_OBJECT || it->form == LL_OBJECTS || (it->form == LL_ANY && it->rank == 0);
+}
+
 /* The whole that an object is a part of. NULL stands for the library, whose objects outlive the host's. */
 static ll_value ll_keeper(ll_value value)
 {
@@ -18,7 +23,7 @@ static void ll_keep_with(ll_call *call, ll_value keeper, int shelf, uintptr_t ke
 /* A copy points to all that its original does, which may be a list of objects. */
 static void ll_share(ll_call *call, ll_value keeper, ll_value original)
 {
-    for (ptrdiff_t at = 0; at < ll_host_length(original); at++)
+    for (ptrdiff_t at = 0; at < ll_host_length(original) && ll_host_object(ll_host_item(original, at)); at++)
         ll_share(call, keeper, ll_host_item(original, at));
     const ll_value from = ll_host_object(original) ? ll_keeper(original) : NULL;
     for (int shelf = LL_TARGETS; from && from != keeper && ll_host_object(from)->keeps && shelf < LL_SHELVES; shelf++) {
@@ -36,7 +41,7 @@ LL_COLD void ll_keep(ll_call *call, int at, bool is_before)
     static size_t turn;
     const ll_parameter *const parameters = call->signature->parameters, *it = &parameters[at];
     const ll_value value = call->arguments[at].given ? call->arguments[at].given : call->arguments[at].output;
-    const bool has_objects = it->form == LL_OBJECT || it->form == LL_OBJECTS;
+    const bool has_objects = ll_may_have_objects(it);
     const int shelf = it->form == LL_CALLBACK ? LL_LEASES : LL_TARGETS;
     const uintptr_t site = (uintptr_t)it << 12 | 1 | (it->keep == 1 && is_before) << 1;
     bool is_kept = false;
@@ -47,8 +52,8 @@ LL_COLD void ll_keep(ll_call *call, int at, bool is_before)
             continue;
         const uintptr_t part = (uintptr_t)ll_host_object(store)->pin.address << 20;
         if (it->keep && ll_keeper(store) != value)
-            ll_keep_with(call, ll_keeper(store), shelf, it->keep == 1 && !has_objects ? site ^ part : (uintptr_t)value,
-                         value);
+            ll_keep_with(call, ll_keeper(store), shelf,
+                         it->keep == 1 && !ll_host_object(value) ? site ^ part : (uintptr_t)value, value);
         if (has_objects && (parameters[other].holding != LL_POINTER || it->flags & LL_COPIED))
             ll_share(call, ll_keeper(store), value);
         is_kept = true;

@@ -103,7 +103,7 @@ impl<'a> Body<'a> {
     /// A local for the procedure to allocate or to point, which holds nothing yet.
     pub fn replaceable(&mut self, given: Given, rank: usize) -> String {
         let declared = &given.parameter.declared;
-        let holding = if declared.is_pointer { "pointer" } else { "allocatable" };
+        let holding = if declared.is_pointer { "pointer" } else { "allocatable, target" };
         let local = self.local(given.name, "f", &format!("{}, {holding}", self.ty(declared)), rank);
         self.before.extend(declared.is_pointer.then(|| format!("nullify ({local})")));
         local

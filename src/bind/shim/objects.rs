@@ -35,9 +35,31 @@ impl Body<'_> {
         if !declared.is_allocatable {
             return view;
         }
-        let copy = self.local(name, "f", &format!("{}, allocatable", self.ty(declared)), 0);
-        self.before.push(given.if_not_null(&format!("allocate ({copy}, source={})", view.text)));
+        let copy = self.local(name, "f", &format!("{}, allocatable, target", self.ty(declared)), 0);
+        if scope.plan.classes[class].is_abstract {
+            self.before.push(given.if_not_null(&format!("allocate ({copy}, source={})", view.text)));
+            return Actual { text: copy, ..view };
+        }
+        // A copy would be finalised. So a blank object takes the bits, and is blank again before it goes.
+        let (stand_in, [own, lent], bytes) = self.stand_in(given, class, &copy, &view.text);
+        let blank = self.local(name, "blank", "type(c_ptr)", 0);
+        self.before.push(given.if_not_null(&format!(
+            "{stand_in}\n{blank} = linklens_memory({bytes})\ncall linklens_move(c_loc({lent}), {blank}, {bytes})\n\
+             call linklens_move(c_loc({own}), c_loc({lent}), {bytes})"
+        )));
+        let restore = format!("call linklens_move({blank}, c_loc({lent}), {bytes})\ncall linklens_free({blank})");
+        self.after.push(guarded(Some(&format!("allocated({copy})")), &restore));
         Actual { text: copy, ..view }
+    }
+
+    /// Statements that allocate `local` as a blank of the type of `object`; pointers to both that `c_loc` takes; their size.
+    fn stand_in(&mut self, given: Given, class: usize, local: &str, object: &str) -> (String, [String; 2], String) {
+        let ty = format!("type({}), pointer", self.scope.type_name(class));
+        let [own, lent] = ["own", "lent"].map(|job| self.local(given.name, job, &ty, 0));
+        let is_polymorphic = matches!(given.parameter.declared.ty, Type::Class(_));
+        let mold = if is_polymorphic { format!(", mold={object}") } else { String::new() };
+        let lines = format!("allocate ({local}{mold})\n{own} => {object}\n{lent} => {local}");
+        (lines, [own, lent], format!("storage_size({local}, c_size_t)/8"))
     }
 
     pub fn replaced_object(&mut self, given: Given, class: usize, holding: Holding) -> Actual {
@@ -69,7 +91,28 @@ impl Body<'_> {
             (Some(family), false) => {
                 let boxed = self.local(name, "box", &format!("type({}), pointer", family.ty), 0);
                 if parameter.intent != Intent::Out {
-                    let mut take = format!("allocate ({local}, source={boxed}%{})", scope.pointer(class));
+                    let object = format!("{boxed}%{}", scope.pointer(class));
+                    let mut take = format!("allocate ({local}, source={object})");
+                    let mut release = format!("call {}({name}, with_object=.true.)", family.release);
+                    if !scope.plan.classes[class].is_abstract {
+                        // The object moves into the allocatable, and back if that still has its type.
+                        let (stand_in, [own, lent], bytes) = self.stand_in(given, class, &local, &object);
+                        let swap = format!("call linklens_swap(c_loc({own}), c_loc({lent}), {bytes})");
+                        let is_same = match parameter.declared.ty {
+                            Type::Class(_) => format!("same_type_as({local}, {object})"),
+                            _ => ".true.".into(),
+                        };
+                        self.before.push(format!("nullify ({own})"));
+                        take = format!("{stand_in}\n{swap}");
+                        release = format!(
+                            "if (associated({own})) then\nif (.not. ({boxed}%owns .or. allocated({boxed}%held))) error stop \"a part of another object \
+                             cannot be replaced here; pass a copy\"\nend if\n{release}"
+                        );
+                        release = format!(
+                            "if (associated({own}) .and. allocated({local})) then\nif ({is_same}) then\n{lent} => {local}\n{swap}\n\
+                             deallocate ({local})\nelse\n{release}\nend if\nelse\n{release}\nend if"
+                        );
+                    }
                     if ty == scope.widest(scope.plan.classes[class].root) {
                         take = format!(
                             "if (allocated({boxed}%held)) then\ncall move_alloc({boxed}%held, {local})\nelse\n{take}\nend if"
@@ -77,7 +120,7 @@ impl Body<'_> {
                     }
                     let take = format!("call c_f_pointer({name}, {boxed})\n{take}");
                     self.before.push(given.if_present(&guarded(Some(&is_given), &take)));
-                    lines.push(format!("call {}({name}, with_object=.true.)", family.release));
+                    lines.push(release);
                 }
                 lines.push(format!(
                     "if (allocated({local})) then\nallocate ({boxed})\ncall move_alloc({local}, {boxed}%held)\n\

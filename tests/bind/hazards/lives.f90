@@ -33,6 +33,12 @@ module lives
     procedure :: add, total
   end type
 
+  type :: buffer
+    real(8), pointer :: at(:) => null()
+  contains
+    final :: release
+  end type
+
   type :: reference
     real(8), pointer :: at(:) => null()
   end type
@@ -126,6 +132,30 @@ contains
     real(8), pointer :: tail(:)
     tail => x(2:)
   end function
+
+  subroutine release(self)
+    type(buffer), intent(inout) :: self
+    if (associated(self%at)) deallocate (self%at)
+  end subroutine
+
+  subroutine increase(it)
+    type(buffer), allocatable, intent(inout) :: it
+    if (.not. allocated(it)) allocate (it)
+    if (.not. associated(it%at)) allocate (it%at(1), source=0d0)
+    it%at = it%at + 1
+  end subroutine
+
+  real(8) function peek(it)
+    class(buffer), allocatable, intent(in) :: it
+    peek = it%at(1)
+  end function
+
+  subroutine renumber(it)
+    type(cell), allocatable, intent(inout) :: it
+    if (.not. allocated(it)) it = cell(1)
+    it%number = -it%number
+    if (it%number > 0) deallocate (it)
+  end subroutine
 
   subroutine shift_field()
     if (allocated(field)) deallocate (field)

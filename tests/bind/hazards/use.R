@@ -53,6 +53,9 @@ corner <- grid$corner
 grid$values[2] <- 7
 same(grid$values, c(2, 7, 2))
 gctorture(FALSE)
+first <- grid$cells[[1]]
+grid$cells[[2]]$number <- 5
+same(c(first$number, grid$cells[[2]]$number), c(0L, 5L))
 grid$resize(0, 0)
 fails("freed", corner$number)
 same(c(series$total(), lives$model(scale = 3)$run()), c(1275, 6))

@@ -40,6 +40,10 @@ static void views_and_parts()
     lives::lend({1, 2});
     THROWS(std::logic_error, lent[0] = 1);
 
+    lives::buffer buffer(nullptr);
+    lives::increase(buffer), lives::increase(buffer);
+    assert(lives::peek(buffer) == 2 && lives::peek(buffer) == 2);
+
     linklens::array<double> a;
     int lower = 9;
     lives::shifted(a, lower);
@@ -96,6 +100,9 @@ static void sizes_strings_and_numbers()
     values::halve(single);
     assert(single == 0.5f);
     THROWS(std::range_error, values::halve(whole));
+    whole = 5;
+    values::halved(whole), values::halved(2.0);
+    assert(whole == 2);
     assert(values::any_sum(std::vector<int>{1, 2}) == 3 && values::any_sum(enough) == 100.5);
 }
 

@@ -119,6 +119,13 @@ class Lives(unittest.TestCase):
         gc.collect()
         self.assertEqual([it.sum() for it in (*(it.at for it in lives.installed.all), lent, tail)], [1000, -1000, 1000, 999])
 
+    def test_an_allocatable_argument_is_the_object_itself(self):
+        buffer, grid = lives.increase(lives.increase(None)), lives.solved(3)
+        lives.renumber(grid.corner)
+        self.assertEqual((lives.peek(buffer), lives.peek(buffer), grid.corner.number), (2, 2, -3))
+        self.assertRaisesRegex(FortranError, "part of another", lives.renumber, grid.corner)
+        self.assertEqual([lives.renumber(it) for it in (lives.cell(-1), lives.renumber(None))], [None, None])
+
     def test_lower_bounds_come_back(self):
         lives.shift_field()
         self.assertEqual(lives.shifted(lives.field).lower, -1)

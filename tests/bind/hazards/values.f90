@@ -16,6 +16,9 @@ module values
   interface width
     module procedure width_integer, width_single, width_double
   end interface
+  interface halved
+    module procedure halve, halve_integer
+  end interface
   interface sample
     module procedure sample_4, sample_8
   end interface
@@ -79,6 +82,11 @@ contains
 
   subroutine halve(x)
     real(8) :: x
+    x = x/2
+  end subroutine
+
+  subroutine halve_integer(x)
+    integer :: x
     x = x/2
   end subroutine
 
