@@ -273,6 +273,7 @@ pub struct DerivedType {
     pub is_bind_c: bool,
     pub is_sequence: bool,
     pub is_parameterised: bool,
+    pub has_finaliser: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -204,7 +204,11 @@ fn ownership(plan: &Plan, parameter: &Parameter) -> Option<String> {
             _ => format!("free it with {}", class.functions.destroy),
         }
     };
-    let kept = if parameter.intent == Intent::InOut { "; what you passed in stays yours" } else { "" };
+    let kept = match parameter.intent {
+        _ if plan.moves(parameter) => "; the handles that you passed in stay yours, but their objects move out",
+        Intent::InOut => "; what you passed in stays yours",
+        _ => "",
+    };
     Some(match parameter.form {
         _ if parameter.is_in() => return None,
         Form::NewText => format!("Free {name}, which ends with a zero byte, with free{kept}."),

@@ -1,6 +1,6 @@
 //! Derived types, with their bindings and components.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::crossing::Crossing;
@@ -60,6 +60,7 @@ impl<'a> Gatherer<'a> {
             is_abstract: ty.is_abstract,
             is_extensible: !ty.is_bind_c && !ty.is_sequence,
             is_recursive: ancestry.iter().flat_map(|ty| &ty.components).any(holds_own_type),
+            is_move_only: self.is_move_only(id),
             ..Class::default()
         });
         let is_field = |field: &Variable| {
@@ -73,6 +74,35 @@ impl<'a> Gatherer<'a> {
             self.plan.classes[class].fields = Some(ty.components.clone());
         }
         Ok(class)
+    }
+
+    /// Whether the type or a part of it has a finaliser, and no assignment of its own to go with that.
+    fn is_move_only(&self, id: &Id) -> bool {
+        let (mut waiting, mut seen) = (vec![id], BTreeSet::new());
+        while let Some(next) = waiting.pop() {
+            let ancestry = self.ancestry(next);
+            let assigns = |ty: &&DerivedType| ty.generics.iter().any(|generic| generic.name == "assignment(=)");
+            if !seen.insert(next) || (next == id && self.defined_assignment(id).is_some()) {
+                continue;
+            }
+            for ty in ancestry.into_iter().take_while(|ty| !assigns(ty)) {
+                if ty.has_finaliser {
+                    return true;
+                }
+                for component in ty.components.iter().filter(|it| !it.is_pointer) {
+                    match &component.ty {
+                        Type::Derived(held) => waiting.push(held),
+                        Type::Class(held) => {
+                            let extends =
+                                |other: &&DerivedType| self.ancestry(&other.id).iter().any(|it| it.id == *held);
+                            waiting.extend(self.types.values().copied().filter(extends).map(|it| &it.id));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        false
     }
 
     fn defined_assignment(&self, id: &Id) -> Option<Import> {

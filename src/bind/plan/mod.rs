@@ -29,7 +29,7 @@ pub use signature::*;
 pub use standing::Standing;
 pub use target::Target;
 
-use crate::fortran_mod::{Constant, Id, Procedure, Variable};
+use crate::fortran_mod::{Constant, Id, Intent, Procedure, Variable};
 
 /// How many different functions of C the library can hold for one interface, where each needs a trampoline.
 pub const CALLBACK_SLOTS: usize = 32;
@@ -166,6 +166,8 @@ pub struct Class {
     pub is_extensible: bool,
     /// It has an allocatable component that can be of its own type.
     pub is_recursive: bool,
+    /// A finaliser may free what a copy shares with its original, so only the caller may ask for one.
+    pub is_move_only: bool,
     /// The components of a `bind(c)` type, whose handle is the address of a C struct.
     pub fields: Option<Vec<Variable>>,
     /// The module's `assignment(=)`, if it has one for this type.
@@ -309,6 +311,16 @@ impl Plan {
 
     pub fn live_routines(&self) -> impl Iterator<Item = (usize, &Routine)> {
         self.routines.iter().enumerate().filter(|(_, routine)| routine.withdrawn.is_none())
+    }
+
+    /// Whether objects move into an allocatable that the procedure may replace, and leave blanks behind.
+    pub fn moves(&self, parameter: &Parameter) -> bool {
+        parameter.intent == Intent::InOut
+            && match parameter.form {
+                Form::Object(_, Holding::Allocatable) => true,
+                Form::Objects(class, Holding::Allocatable) => self.classes[class].is_move_only,
+                _ => false,
+            }
     }
 
     pub fn live_classes(&self) -> impl Iterator<Item = (usize, &Class)> {

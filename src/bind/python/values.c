@@ -295,33 +295,55 @@ static ll_value ll_host_new_array(ll_call *call, ll_array *array, bool is_row_ma
 
 static void ll_host_freeze(ll_value array) { ((ll_numpy_array *)array)->flags &= ~LL_NUMPY_WRITABLE; }
 
-/* Fortran would not see a write to memory that it has freed. */
-static void ll_retire_view(ll_pin *pin)
+static ll_python_memory *ll_memory_of(ll_pin *pin)
 {
-    ll_python_memory *memory = (ll_python_memory *)((char *)pin - offsetof(ll_python_memory, pin));
+    return (ll_python_memory *)((char *)pin - offsetof(ll_python_memory, pin));
+}
+
+/* Fortran would not see a write to memory that it has freed. */
+static void ll_retire_view(ll_pin *pin) { ll_host_freeze(ll_memory_of(pin)->array); }
+
+static bool ll_recall_view(ll_pin *pin)
+{
+    ll_python_memory *memory = ll_memory_of(pin);
+    ll_numpy_array *view = memory->array, *hidden = (ll_numpy_array *)view->base;
+    const bool has_slices = Py_REFCNT(hidden) > 1;
     ll_array old, copy;
-    ll_host_freeze(memory->array);
-    if (pin->spared || !ll_read_numpy(memory->array, &old))
-        return;
-    ll_copy_shape(&copy, &old, old.type), ll_pack(&copy, old.type.size);
-    if (!(memory->owned = copy.data = malloc(ll_element_count(&old) * old.type.size + 1)))
-        return;
-    ll_copy(NULL, NULL, &copy, &old), memory->array->data = copy.data;
-    memcpy(memory->array->strides, copy.stride, (size_t)copy.rank * sizeof *copy.stride);
+    ll_host_freeze(view);
+    if (Py_REFCNT(view) > 1 && ll_read_numpy(view, &old)) {
+        ll_copy_shape(&copy, &old, old.type), ll_pack(&copy, old.type.size);
+        if ((memory->owned = copy.data = malloc(ll_element_count(&old) * old.type.size + 1))) {
+            ll_copy(NULL, NULL, &copy, &old), view->data = copy.data;
+            memcpy(view->strides, copy.stride, (size_t)copy.rank * sizeof *copy.stride);
+        }
+    }
+    return memory->array = hidden, Py_DECREF(view), has_slices;
+}
+
+static ll_numpy_array *ll_new_view(ll_call *call, const ll_array *array, PyObject *base)
+{
+    ll_numpy_array *view = ll_new_numpy(call, array, array->data, array->is_writable ? LL_NUMPY_WRITABLE : 0);
+    Py_INCREF(base);
+    if (((int (*)(void *, void *))ll_numpy[LL_NUMPY_SET_BASE])(view, base) != 0)
+        ll_fail_as_raised(call);
+    return view;
 }
 
 static ll_value ll_host_view(ll_call *call, const ll_array *array, bool is_owned, ll_value holders)
 {
-    ll_numpy_array *view = ll_new_numpy(call, array, array->data, array->is_writable ? LL_NUMPY_WRITABLE : 0);
-    ll_python_memory *memory = (ll_python_memory *)PyType_GenericAlloc(ll_memory_type, 0);
-    if (!memory || ((int (*)(void *, void *))ll_numpy[LL_NUMPY_SET_BASE])(view, memory) != 0)
-        ll_fail_as_raised(call);
+    ll_python_memory *memory = ll_hold(call, PyType_GenericAlloc(ll_memory_type, 0));
+    memory->array = ll_new_view(call, array, (PyObject *)memory);
     Py_XINCREF((PyObject *)holders);
-    memory->array = view, memory->owned = is_owned ? array->data : NULL, memory->holders = holders;
+    memory->owned = is_owned ? array->data : NULL, memory->holders = holders;
     memory->has_lower = array->has_lower, memcpy(memory->lower, array->lower, sizeof array->lower);
-    if (!is_owned)
-        memory->pin.retire = ll_retire_view, ll_set_pin(&memory->pin, array->data);
-    return view;
+    if (is_owned)
+        return memory->array;
+    /* NumPy makes the first view the base of every slice. With that one hidden, its references count them. */
+    if (ll_is_on_lent_stack(array->data))
+        ll_host_retain(memory->array = ll_new_view(call, array, (PyObject *)memory->array)),
+            memory->pin.recall = ll_recall_view;
+    memory->pin.retire = ll_retire_view, ll_set_pin(&memory->pin, array->data);
+    return memory->array;
 }
 
 static inline ll_value ll_host_new_real(ll_call *call, double real) { return ll_hold(call, PyFloat_FromDouble(real)); }
@@ -468,6 +490,12 @@ static void ll_host_arity(ll_call *call, ll_value callable, int *least, int *mos
 {
     PyObject *arity = LL_HELP("_arity", "(O)", callable);
     *least = (int)PyLong_AsLong(PyTuple_GetItem(arity, 0)), *most = (int)PyLong_AsLong(PyTuple_GetItem(arity, 1));
+}
+
+static size_t ll_host_assignments(ll_call *call, ll_value callable, const char **kinds)
+{
+    PyObject *found = LL_HELP("_assignments", "(O)", callable);
+    return *kinds = PyBytes_AsString(found), (size_t)PyBytes_Size(found);
 }
 
 static inline ll_value ll_host_call(ll_call *call, ll_value callable, ll_value *values, int count)

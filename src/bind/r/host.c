@@ -417,6 +417,12 @@ static void ll_host_arity(ll_call *call, ll_value callable, int *least, int *mos
     *least = arity[0], *most = arity[1];
 }
 
+/* Outputs can only be returned. */
+static size_t ll_host_assignments(ll_call *call, ll_value callable, const char **kinds)
+{
+    return (void)call, (void)callable, (void)kinds, 0;
+}
+
 static ll_value ll_host_each(ll_call *call, const ll_routine *routine)
 {
     SEXP given = ll_host_new_list(call, routine->signature.count),

@@ -35,6 +35,32 @@ static int ll_way(ll_call *call, const ll_interface *interface, ll_value callabl
     return best;
 }
 
+/* `dy = -y` only gives a name another value, and Fortran would go on with what its dy happened to hold. */
+static void ll_refuse_lost_outputs(ll_call *call, const ll_lease *lease, const char *name)
+{
+    const ll_signature *signature = &lease->interface->signature;
+    const char *kinds;
+    size_t count = SIZE_MAX, next = lease->self != NULL;
+    for (const ll_parameter *it = signature->parameters; it < signature->parameters + signature->count; it++) {
+        if (ll_role(it) & lease->left_out || it->flags & LL_SELF)
+            continue;
+        const size_t place = next++;
+        if (it->intent == LL_IN || it->form == LL_VALUE)
+            continue;
+        count = count == SIZE_MAX ? ll_host_assignments(call, lease->callable, &kinds) : count;
+        const bool is_scalar = it->form == LL_REFERENCE || it->form == LL_TEXT;
+        const int lost = !is_scalar || it->intent == LL_OUT ? LL_REPLACED | LL_DISCARDED
+                         : it->intent == LL_INOUT           ? LL_ASSIGNED | LL_REPLACED | LL_DISCARDED
+                                                            : LL_DISCARDED;
+        if (place < count && kinds[place] & lost)
+            ll_fail(call, LL_TYPE_ERROR, "%s assigns to its parameter for %s, which Fortran cannot see; %s", name,
+                    it->name,
+                    it->form > LL_TEXT                  ? "change the object itself"
+                    : is_scalar && it->intent != LL_OUT ? "return the value by its name, in a dict"
+                                                        : "return the value, or store it with [...] =");
+    }
+}
+
 static void *ll_target_of(ll_call *call, ll_interface *interface)
 {
     if (!interface->target && interface->trampoline)
@@ -52,6 +78,7 @@ static void ll_start_lease(ll_call *call, ll_lease *lease, ll_interface *interfa
     if (ll_count_roles(&interface->signature, LL_GIVEN | LL_FILLED)
         && (lease->left_out = ll_way(call, interface, lease->callable)) < 0)
         ll_fail(call, LL_TYPE_ERROR, "%s must be a function of the form %s", name, interface->usage);
+    ll_refuse_lost_outputs(call, lease, name);
     if (!(lease->thunk = linklens_new_thunk((void (*)(void))ll_target_of(call, interface), lease)))
         ll_fail(call, LL_NO_MEMORY, "the system gives no executable memory for the callback %s", name);
     ll_lease_count++;
@@ -106,19 +133,11 @@ static void ll_take_callback(ll_call *call, const ll_parameter *it, ll_argument 
         (void *)(interface->trampoline ? ~(uintptr_t)lease->thunk->code : (uintptr_t)lease->thunk->code);
 }
 
-typedef struct {
-    ll_object *object;
-    /* Fortran's frames lie between these two. */
-    ll_call *callback, *caller;
-} ll_loan;
-
 static void ll_expire_object(void *data)
 {
-    const ll_loan *loan = data;
-    ll_clear_pin(&loan->object->pin);
-    loan->object->handle = NULL;
-    if (loan->caller)
-        ll_lose_stack(loan->callback, loan->caller);
+    ll_object *object = *(ll_object **)data;
+    ll_clear_pin(&object->pin);
+    object->handle = NULL;
 }
 
 static void ll_expire_pointer(void *data) { ll_host_expire_pointer(*(ll_value *)data); }
@@ -134,7 +153,7 @@ static ll_value ll_lend_object(ll_call *call, const ll_lease *lease, const ll_pa
     ll_object *object = ll_host_object(value);
     ll_attach(object, class, handle, true);
     object->owns_handle = false, object->extension = self ? ll_host_object(self)->extension : NULL;
-    *(ll_loan *)ll_temporary_memory(call, sizeof(ll_loan), ll_expire_object) = (ll_loan){object, call, call->outer};
+    *(ll_object **)ll_temporary_memory(call, sizeof object, ll_expire_object) = object, call->has_lent = true;
     return value;
 }
 

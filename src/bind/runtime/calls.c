@@ -286,6 +286,9 @@ static inline ll_value ll_call_routine(ll_call *call, ll_routine *routine, bool 
     for (int at = 0; LL_UNLIKELY(routine->flags & LL_KEEPS) && at < signature->count; at++)
         if (signature->parameters[at].keep)
             ll_keep(call, at, true);
+    for (int at = 0; LL_UNLIKELY(routine->flags & LL_MOVES) && at < signature->count; at++)
+        if (signature->parameters[at].flags & LL_MOVED && call->arguments[at].given)
+            ll_begin_move(call->arguments[at].given);
     /* Only super() gets past a method that overrides this one. */
     if (routine->binding && is_by_own_name && LL_UNLIKELY(ll_host_object(call->arguments[0].given)->extension))
         ll_host_object(call->arguments[0].given)->extension->bypassed = routine->binding;

@@ -8,7 +8,7 @@ static inline void ll_start(ll_call *call, const ll_signature *signature, ll_arg
     call->signature = signature, call->arguments = arguments, call->temporaries = NULL, call->fences = NULL;
     call->held = call->first_held, call->held_count = 0, call->held_room = LL_COUNT(call->first_held);
     call->fault = LL_NO_FAULT, call->message = call->warning = NULL, call->error = NULL;
-    call->is_in_fortran = call->is_running = false;
+    call->is_in_fortran = call->is_running = call->has_lent = false;
 }
 
 static inline void ll_start_argument(ll_argument *it, ll_value given)

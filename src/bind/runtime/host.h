@@ -73,6 +73,16 @@ static void ll_host_release(ll_call *call, int left);
 static bool ll_host_is_callable(ll_value value);
 static bool ll_host_is_same_callable(ll_value one, ll_value other);
 static void ll_host_arity(ll_call *call, ll_value callable, int *least, int *most);
+/* What the callable's own text shows of each of its first parameters. The later kinds are the surer. */
+enum ll_assignment {
+    /* It assigns to it at last, which may follow a change in place. */
+    LL_ASSIGNED = 1,
+    /* It assigns to it before any use, and returns nothing. */
+    LL_REPLACED = 2,
+    /* It assigns a new value that nothing reads. */
+    LL_DISCARDED = 4
+};
+static size_t ll_host_assignments(ll_call *call, ll_value callable, const char **kinds);
 static ll_value ll_host_call(ll_call *call, ll_value callable, ll_value *values, int count);
 /* Applies an elemental routine to each element of values that are not all numbers. */
 static ll_value ll_host_each(ll_call *call, const ll_routine *routine);

@@ -79,6 +79,8 @@ enum ll_flag {
     LL_COPIED = 4096,
     /* It may point to what the host gave earlier. */
     LL_POINTS = 8192,
+    /* Its objects move into an allocatable of Fortran's. */
+    LL_MOVED = 16384,
 };
 
 /* Bounds and lengths are prefix expressions in `ll_code`. */
@@ -136,7 +138,7 @@ typedef struct {
 
 typedef void ll_invoker(void *function, ll_word *words, ll_word *result);
 
-enum ll_routine_flag { LL_ELEMENTAL = 1, LL_COMMON = 2, LL_CALLS_BACK = 4, LL_KEEPS = 8, LL_QUICK = 16 };
+enum ll_routine_flag { LL_ELEMENTAL = 1, LL_COMMON = 2, LL_CALLS_BACK = 4, LL_KEEPS = 8, LL_QUICK = 16, LL_MOVES = 32 };
 
 typedef struct {
     const char *name, *symbol;
@@ -237,6 +239,8 @@ typedef struct ll_pin {
     char *address;
     /* For a view: what is done when Fortran frees the memory, which then lasts as long as the view. */
     void (*retire)(struct ll_pin *);
+    /* For a view of the stack, which cannot last: lets go of it, and says whether the host has another way there. */
+    bool (*recall)(struct ll_pin *);
     struct ll_spared *spared;
     /* The memory is the host's, and Fortran must not free it. */
     bool is_foreign;
@@ -327,6 +331,8 @@ typedef struct ll_call {
     int open_count, parallel_level;
     size_t unit_count;
     volatile bool is_in_fortran, is_signalled;
+    /* It is a callback that was given objects. */
+    bool has_lent;
     bool is_running, is_owners, is_unlocked, has_printed, must_flush;
     ll_value first_held[16];
     sigjmp_buf jump;

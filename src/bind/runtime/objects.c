@@ -142,9 +142,11 @@ static void ll_take_objects(ll_call *call, const ll_parameter *it, ll_argument *
         if (object->class != it->link || object->extension)
             ll_fail(call, LL_TYPE_ERROR, "each of %s must be a %s, and not an extension of it", it->name,
                     ll_classes[it->link].name);
+        if (it->flags & LL_MOVED && object->is_borrowed)
+            ll_fail(call, LL_VALUE_ERROR, "%s has a part of another object, which cannot be replaced here", it->name);
         handles[at] = object->handle, sorted[at] = object->pin.address;
     }
-    if (it->intent != LL_IN && it->holding == LL_PLAIN) {
+    if ((it->intent != LL_IN && it->holding == LL_PLAIN) || it->flags & LL_MOVED) {
         qsort(sorted, (size_t)count, sizeof *sorted, ll_order_addresses);
         for (ptrdiff_t at = 1; at < count; at++)
             if (sorted[at] == sorted[at - 1])
@@ -152,6 +154,30 @@ static void ll_take_objects(ll_call *call, const ll_parameter *it, ll_argument *
     }
     argument->output = argument->given, argument->cell.p = handles, argument->length = (size_t)count;
     argument->address = ll_is_replaced(it) ? (void *)&argument->cell : handles;
+}
+
+/* What has moved counts as freed until it is back, which after a stop is never. */
+static void ll_begin_move(ll_value given)
+{
+    if (ll_host_object(given))
+        ll_host_object(given)->pin.is_gone = true;
+    for (ptrdiff_t at = 0; !ll_host_object(given) && at < ll_host_length(given); at++)
+        ll_begin_move(ll_host_item(given, at));
+}
+
+/* As in an array that cannot grow, each object that was given now stands for the element in its place, if there is one.
+ */
+static void ll_follow_move(ll_call *call, ll_value given, ll_value list)
+{
+    for (ptrdiff_t at = 0; at < ll_host_length(given); at++) {
+        ll_object *old = ll_host_object(ll_host_item(given, at));
+        old->pin.is_gone = false, ll_free_object(call, old);
+        if (at >= ll_host_length(list))
+            continue;
+        ll_object *new = ll_host_object(ll_host_item(list, at));
+        ll_attach(old, new->class, new->handle, false), ll_attach(new, new->class, NULL, false);
+        ll_host_set_item(list, at, ll_host_item(given, at));
+    }
 }
 
 static ll_value ll_give_objects(ll_call *call, const ll_parameter *it, ll_argument *argument, ll_value holders)
@@ -163,6 +189,8 @@ static ll_value ll_give_objects(ll_call *call, const ll_parameter *it, ll_argume
             ll_host_release(call, (int)held);
     const bool are_parts = handles && holders;
     free(handles);
+    if (it->flags & LL_MOVED && argument->given)
+        ll_follow_move(call, argument->given, list);
     return are_parts ? ll_host_fixed_list(call, list) : list;
 }
 

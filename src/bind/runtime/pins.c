@@ -95,19 +95,21 @@ static void ll_free_given(void *memory)
         free(memory);
 }
 
-/* Tells the pins in a part of the stack that it is gone. It cannot be spared, so a view must take a copy. */
-LL_COLD void ll_lose_stack(void *low, void *high)
+/* Tells the pins in a part of the stack that it is gone. It cannot be spared, so a view must take a copy. True if the
+   host can still reach it. */
+LL_COLD bool ll_lose_stack(void *low, void *high)
 {
     char *range[] = {low, high};
-    pthread_mutex_lock(&ll_pins_lock);
-    for (ll_pin **found; (found = tfind(range, &ll_pins, ll_order_range));) {
-        ll_pin *pin = *found;
-        ll_unlist_pin(pin);
-        pin->is_gone = true;
-        if (pin->retire)
-            pin->retire(pin);
+    for (bool is_reached = false;;) {
+        pthread_mutex_lock(&ll_pins_lock);
+        ll_pin **found = tfind(range, &ll_pins, ll_order_range), *pin = found ? *found : NULL;
+        if (pin)
+            ll_unlist_pin(pin), pin->is_gone = true;
+        pthread_mutex_unlock(&ll_pins_lock);
+        if (!pin)
+            return is_reached;
+        is_reached |= pin->recall && pin->recall(pin);
     }
-    pthread_mutex_unlock(&ll_pins_lock);
 }
 
 LL_HOOK(void, free, void *memory)

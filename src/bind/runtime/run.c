@@ -131,6 +131,15 @@ static inline void ll_finish(ll_call *call)
     ll_undo(call);
 }
 
+/* Whether it lies in Fortran's frames above a callback that was given objects. */
+static __attribute__((unused)) bool ll_is_on_lent_stack(const void *address)
+{
+    for (const ll_call *it = ll_current; it; it = it->outer)
+        if (it->has_lent && (const void *)it <= address && address < (const void *)it->outer)
+            return true;
+    return false;
+}
+
 typedef struct {
     ll_call call;
     void (*action)(ll_call *, void *);
@@ -174,6 +183,10 @@ static void ll_visit_host(void (*action)(ll_call *, void *), void *data)
         ll_host_shield(&visit.call, ll_attempt, &visit);
         ll_finish(&visit.call);
         ll_host_release(&visit.call, 0);
+        if (LL_UNLIKELY(visit.call.has_lent) && own && ll_lose_stack(&visit.call, own))
+            ll_note_fault(
+                &visit.call, LL_VALUE_ERROR,
+                "the callback kept a slice of an array that lies on Fortran's stack; keep a copy of the slice");
         ll_current = current;
         if (LL_UNLIKELY(visit.call.fault) && caller && !caller->fault)
             caller->message = visit.call.message, caller->error = visit.call.error, caller->status = visit.call.status,

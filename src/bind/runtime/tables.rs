@@ -223,6 +223,7 @@ impl Tables<'_> {
                 "CALLS_BACK",
             ),
             (it.signature.parameters.iter().any(|it| it.keep != Keep::Never), "KEEPS"),
+            (it.signature.parameters.iter().any(|it| surface.plan.moves(it)), "MOVES"),
             (
                 it.is_procedure()
                     && has_only_numbers(&it.signature)
@@ -323,6 +324,7 @@ impl Tables<'_> {
             (it.is_roomy, "ROOMY"),
             (it.may_be_cut, "MAY_BE_CUT"),
             (it.is_copied || variable.is_some(), "COPIED"),
+            (plan.moves(it), "MOVED"),
             (variable.unwrap_or(&it.declared).is_pointer, "POINTS"),
             (is_holder(it), "HOLDER"),
             (matches!(it.form, Form::Object(..)) && !it.is_in(), "STORE"),

@@ -5,6 +5,13 @@ use super::code::guarded;
 use crate::bind::plan::Holding;
 use crate::fortran_mod::{Intent, Type};
 
+fn refuse_a_part(boxed: &str) -> String {
+    format!(
+        "if (.not. ({boxed}%owns .or. allocated({boxed}%held))) then\n\
+         error stop \"a part of another object cannot be replaced here\"\nend if"
+    )
+}
+
 impl Body<'_> {
     /// Statements that point `pointer` at the object of a handle.
     pub fn opener(&mut self, stem: &str, class: usize) -> impl Fn(&str, &str) -> String + use<> {
@@ -36,30 +43,35 @@ impl Body<'_> {
             return view;
         }
         let copy = self.local(name, "f", &format!("{}, allocatable, target", self.ty(declared)), 0);
-        if scope.plan.classes[class].is_abstract {
-            self.before.push(given.if_not_null(&format!("allocate ({copy}, source={})", view.text)));
-            return Actual { text: copy, ..view };
-        }
         // A copy would be finalised. So a blank object takes the bits, and is blank again before it goes.
         let (stand_in, [own, lent], bytes) = self.stand_in(given, class, &copy, &view.text);
-        let blank = self.local(name, "blank", "type(c_ptr)", 0);
+        let spare = self.local(name, "spare", "type(c_ptr)", 0);
         self.before.push(given.if_not_null(&format!(
-            "{stand_in}\n{blank} = linklens_memory({bytes})\ncall linklens_move(c_loc({lent}), {blank}, {bytes})\n\
-             call linklens_move(c_loc({own}), c_loc({lent}), {bytes})"
+            "{stand_in}\n{spare} = linklens_memory({bytes})\ncall linklens_move({lent}, {spare}, {bytes})\n\
+             call linklens_move({own}, {lent}, {bytes})"
         )));
-        let restore = format!("call linklens_move({blank}, c_loc({lent}), {bytes})\ncall linklens_free({blank})");
+        let restore = format!("call linklens_move({spare}, {lent}, {bytes})\ncall linklens_free({spare})");
         self.after.push(guarded(Some(&format!("allocated({copy})")), &restore));
         Actual { text: copy, ..view }
     }
 
-    /// Statements that allocate `local` as a blank of the type of `object`; pointers to both that `c_loc` takes; their size.
+    /// A statement that gives an object its defaults, and zeros where it has none, so that it can be finalised.
+    fn blanker(&mut self, stem: &str, class: usize) -> impl Fn(&str) -> String + use<> {
+        let blank = self.local(stem, "blank", &format!("type({}), save, target", self.scope.type_name(class)), 0);
+        move |object| format!("call linklens_move(c_loc({blank}), c_loc({object}), storage_size({blank}, c_size_t)/8)")
+    }
+
+    /// Statements that allocate `local` as a blank of the type of `object`; the addresses of both; their size.
     fn stand_in(&mut self, given: Given, class: usize, local: &str, object: &str) -> (String, [String; 2], String) {
-        let ty = format!("type({}), pointer", self.scope.type_name(class));
-        let [own, lent] = ["own", "lent"].map(|job| self.local(given.name, job, &ty, 0));
-        let is_polymorphic = matches!(given.parameter.declared.ty, Type::Class(_));
-        let mold = if is_polymorphic { format!(", mold={object}") } else { String::new() };
-        let lines = format!("allocate ({local}{mold})\n{own} => {object}\n{lent} => {local}");
-        (lines, [own, lent], format!("storage_size({local}, c_size_t)/8"))
+        let lines = match given.parameter.declared.ty {
+            Type::Class(_) => format!("allocate ({local}, mold={object})"),
+            _ => format!("allocate ({local})\n{}", self.blanker(given.name, class)(local)),
+        };
+        (
+            lines,
+            [object, local].map(|it| format!("linklens_address({it})")),
+            format!("storage_size({local}, c_size_t)/8"),
+        )
     }
 
     pub fn replaced_object(&mut self, given: Given, class: usize, holding: Holding) -> Actual {
@@ -92,27 +104,25 @@ impl Body<'_> {
                 let boxed = self.local(name, "box", &format!("type({}), pointer", family.ty), 0);
                 if parameter.intent != Intent::Out {
                     let object = format!("{boxed}%{}", scope.pointer(class));
-                    let mut take = format!("allocate ({local}, source={object})");
-                    let mut release = format!("call {}({name}, with_object=.true.)", family.release);
-                    if !scope.plan.classes[class].is_abstract {
-                        // The object moves into the allocatable, and back if that still has its type.
-                        let (stand_in, [own, lent], bytes) = self.stand_in(given, class, &local, &object);
-                        let swap = format!("call linklens_swap(c_loc({own}), c_loc({lent}), {bytes})");
-                        let is_same = match parameter.declared.ty {
-                            Type::Class(_) => format!("same_type_as({local}, {object})"),
-                            _ => ".true.".into(),
-                        };
-                        self.before.push(format!("nullify ({own})"));
-                        take = format!("{stand_in}\n{swap}");
-                        release = format!(
-                            "if (associated({own})) then\nif (.not. ({boxed}%owns .or. allocated({boxed}%held))) error stop \"a part of another object \
-                             cannot be replaced here; pass a copy\"\nend if\n{release}"
-                        );
-                        release = format!(
-                            "if (associated({own}) .and. allocated({local})) then\nif ({is_same}) then\n{lent} => {local}\n{swap}\n\
-                             deallocate ({local})\nelse\n{release}\nend if\nelse\n{release}\nend if"
-                        );
-                    }
+                    // The object moves into the allocatable, and back if that still has its type.
+                    let (stand_in, [own, lent], bytes) = self.stand_in(given, class, &local, &object);
+                    let swap = format!("call linklens_swap({own}, {lent}, {bytes})");
+                    let is_lent = self.local(name, "is_lent", "logical", 0);
+                    self.before.push(format!("{is_lent} = .false."));
+                    let mut take = format!("{stand_in}\n{swap}\n{is_lent} = .true.");
+                    let is_same = match parameter.declared.ty {
+                        Type::Class(_) => format!("same_type_as({local}, {object})"),
+                        _ => ".true.".into(),
+                    };
+                    let release = format!(
+                        "{}\ncall {}({name}, with_object=.true.)",
+                        guarded(Some(&is_lent), &refuse_a_part(&boxed)),
+                        family.release
+                    );
+                    let release = format!(
+                        "if ({is_lent} .and. allocated({local})) then\nif ({is_same}) then\n{swap}\n\
+                         deallocate ({local})\nelse\n{release}\nend if\nelse\n{release}\nend if"
+                    );
                     if ty == scope.widest(scope.plan.classes[class].root) {
                         take = format!(
                             "if (allocated({boxed}%held)) then\ncall move_alloc({boxed}%held, {local})\nelse\n{take}\nend if"
@@ -133,41 +143,42 @@ impl Body<'_> {
         Actual { presence: format!("present({name})"), text: local }
     }
 
-    /// Fills an allocatable array with copies of the objects of some handles.
-    fn copied_objects(&mut self, given: Given, class: usize, handles: &str, local: &str) -> String {
+    /// A loop that does something with the object of each handle.
+    fn for_each(
+        &mut self,
+        given: Given,
+        class: usize,
+        handles: &str,
+    ) -> impl Fn(&dyn Fn(&str) -> String) -> String + use<> {
         self.counter();
-        self.uses.extend(self.scope.use_assignment(class));
         let item = self.local(given.name, "item", &format!("type({}), pointer", self.scope.type_name(class)), 0);
-        let (open, length) = (self.opener(given.name, class)(&format!("{handles}(i)"), &item), given.length);
-        format!("allocate ({local}({length}))\ndo i = 1, {length}\n{open}\n{local}(i) = {item}\nend do")
+        let (open, length) = (self.opener(given.name, class)(&format!("{handles}(i)"), &item), given.length.to_owned());
+        move |action| format!("do i = 1, {length}\n{open}\n{}\nend do", action(&item))
     }
 
     pub fn lent_objects(&mut self, given: Given, class: usize) -> Actual {
         let Given { parameter, name, length } = given;
         let ty = format!("type({})", self.scope.type_name(class));
         let presence = format!("present({name})");
-        if parameter.declared.is_allocatable {
-            let local = self.local(name, "f", &format!("{ty}, allocatable"), 1);
-            let copy = self.copied_objects(given, class, name, &local);
-            self.before.push(guarded(Some(&presence), &copy));
+        let is_allocatable = parameter.declared.is_allocatable;
+        let holding = if is_allocatable { "allocatable, target" } else { "pointer, contiguous" };
+        let local = self.local(name, "f", &format!("{ty}, {holding}"), 1);
+        let (each, element) = (self.for_each(given, class, name), format!("{local}(i)"));
+        let bytes = format!("storage_size({local}, c_size_t)/8");
+        let moved = |from: &str, to: &str| format!("call linklens_move(c_loc({from}), c_loc({to}), {bytes})");
+        let lend = each(&|item| moved(item, &element));
+        if is_allocatable {
+            let blank = self.blanker(name, class)(&element);
+            self.before.push(guarded(Some(&presence), &format!("allocate ({local}({length}))\n{lend}")));
+            self.after.push(guarded(Some(&presence), &format!("do i = 1, {length}\n{blank}\nend do")));
             return Actual { text: local, presence };
         }
-        self.counter();
-        let local = self.local(name, "f", &format!("{ty}, pointer, contiguous"), 1);
-        let item = self.local(name, "item", &format!("{ty}, pointer"), 0);
         let memory = self.local(name, "memory", "type(c_ptr)", 0);
-        let open = self.opener(name, class)(&format!("{name}(i)"), &item);
-        let bytes = format!("storage_size({item}, c_size_t)/8");
-        let each = |from: &str, to: &str| {
-            format!("do i = 1, {length}\n{open}\ncall linklens_move(c_loc({from}), c_loc({to}), {bytes})\nend do")
-        };
-        let element = format!("{local}(i)");
         self.before.extend(parameter.is_optional().then(|| format!("nullify ({local})")));
         self.before.push(given.if_present(&format!(
-            "{memory} = linklens_memory({length}*({bytes}))\ncall c_f_pointer({memory}, {local}, [{length}])\n{}",
-            each(&item, &element)
+            "{memory} = linklens_memory({length}*({bytes}))\ncall c_f_pointer({memory}, {local}, [{length}])\n{lend}"
         )));
-        let back = if parameter.is_in() { String::new() } else { each(&element, &item) + "\n" };
+        let back = if parameter.is_in() { String::new() } else { each(&|item| moved(&element, item)) + "\n" };
         self.after.push(given.if_present(&format!("{back}call linklens_free({memory})")));
         Actual { text: local, presence }
     }
@@ -180,9 +191,24 @@ impl Body<'_> {
         self.before.extend(declared.is_pointer.then(|| format!("nullify ({local})")));
         if parameter.intent != Intent::Out {
             let handles = self.local(name, "given", "type(c_ptr), pointer", 1);
-            let copy = self.copied_objects(given, class, &handles, &local);
-            let copy = format!("call c_f_pointer({name}, {handles}, [{length}])\n{copy}");
-            self.before.push(given.if_present(&guarded(Some(&format!("c_associated({name})")), &copy)));
+            let each = self.for_each(given, class, &handles);
+            let fill = match self.scope.family(class).filter(|_| self.scope.plan.moves(parameter)) {
+                Some(family) => {
+                    let boxed = self.local(name, "own", &format!("type({}), pointer", family.ty), 0);
+                    let (refuse, blank) = (refuse_a_part(&boxed), self.blanker(name, class));
+                    let take = each(&|item| {
+                        let bytes = format!("storage_size({item}, c_size_t)/8");
+                        format!("call linklens_move(c_loc({item}), c_loc({local}(i)), {bytes})\n{}", blank(item))
+                    });
+                    format!("do i = 1, {length}\ncall c_f_pointer({handles}(i), {boxed})\n{refuse}\nend do\n{take}")
+                }
+                None => {
+                    self.uses.extend(self.scope.use_assignment(class));
+                    each(&|item| format!("{local}(i) = {item}"))
+                }
+            };
+            let fill = format!("call c_f_pointer({name}, {handles}, [{length}])\nallocate ({local}({length}))\n{fill}");
+            self.before.push(given.if_present(&guarded(Some(&format!("c_associated({name})")), &fill)));
         }
         let lines = self.hand_out(given, class, &local, declared.is_pointer);
         self.after.push(given.if_present(&lines));
@@ -200,8 +226,9 @@ impl Body<'_> {
         } else {
             let item = self.local(name, "new", &format!("type({}), pointer", self.scope.type_name(class)), 0);
             format!(
-                "allocate ({item})\ncall linklens_swap(c_loc({element}), c_loc({item}), storage_size({item}, c_size_t)/8)\n\
-                 {handles}(i) = {}",
+                "allocate ({item})\ncall linklens_move(c_loc({element}), c_loc({item}), storage_size({item}, c_size_t)/8)\n\
+                 {}\n{handles}(i) = {}",
+                self.blanker(name, class)(&element),
                 self.scope.handle(class, &item, true)
             )
         };

@@ -102,6 +102,14 @@
     text = from
     call linklens_free(address)
   end subroutine
+!=== linklens_address
+  ! C_LOC takes nothing polymorphic, but a pointer to it begins with its address.
+  type(c_ptr) function linklens_address(object) result(address)
+    class(*), target :: object
+    type(linklens_box) :: box
+    box%object => object
+    address = transfer(box, c_null_ptr)
+  end function
 !=== linklens_move
   ! Objects are lent to an array byte for byte, so that nothing is copied in depth or finalised.
   subroutine linklens_move(from, to, bytes)
@@ -113,7 +121,7 @@
     copy = source
   end subroutine
 !=== linklens_swap
-  ! Takes an object out of an array, and leaves a new one there to be finalised in its place.
+  ! Moves an object into an allocatable, and leaves a blank to be finalised in its place.
   subroutine linklens_swap(one, other, bytes)
     type(c_ptr), intent(in) :: one, other
     integer(c_size_t), intent(in) :: bytes

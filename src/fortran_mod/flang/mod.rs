@@ -343,6 +343,7 @@ impl Reader<'_> {
             is_bind_c: attributes.contains(&"bind(c)"),
             is_sequence: lines.contains(&"sequence"),
             is_parameterised: parameters.is_some(),
+            has_finaliser: lines.iter().any(|line| line.starts_with("final::")),
             ..DerivedType::default()
         };
         let (components, bindings) =

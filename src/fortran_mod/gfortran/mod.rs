@@ -398,6 +398,7 @@ impl<'a> Reader<'a> {
             is_bind_c: has("IS_BIND_C"),
             is_sequence: has("SEQUENCE"),
             is_parameterised: has("PDT_TEMPLATE") || has("PDT_TYPE"),
+            has_finaliser: !bound.at(0).items().is_empty(),
             ..DerivedType::default()
         };
         let mut components = symbol.components.items().iter();

@@ -39,6 +39,21 @@ module lives
     final :: release
   end type
 
+  type :: channel
+    type(buffer) :: queue
+  end type
+
+  type :: rack
+    type(channel) :: slots(1)
+  end type
+
+  type, abstract :: tool
+    type(buffer) :: store
+  end type
+
+  type, extends(tool) :: hammer
+  end type
+
   type :: reference
     real(8), pointer :: at(:) => null()
   end type
@@ -133,7 +148,7 @@ contains
     tail => x(2:)
   end function
 
-  subroutine release(self)
+  elemental subroutine release(self)
     type(buffer), intent(inout) :: self
     if (associated(self%at)) deallocate (self%at)
   end subroutine
@@ -149,6 +164,48 @@ contains
     class(buffer), allocatable, intent(in) :: it
     peek = it%at(1)
   end function
+
+  ! Adds an element or drops the last, and copies none.
+  subroutine stretch(all, count)
+    type(channel), allocatable, intent(inout) :: all(:)
+    integer, intent(in) :: count
+    type(channel), allocatable :: longer(:)
+    integer :: i
+    if (count < 0) error stop "negative"
+    if (.not. allocated(all)) allocate (all(0))
+    allocate (longer(count))
+    do i = 1, count
+      if (i > size(all)) then
+        allocate (longer(i)%queue%at(1), source=real(i, 8))
+      else
+        longer(i)%queue%at => all(i)%queue%at
+        nullify (all(i)%queue%at)
+      end if
+    end do
+    call move_alloc(longer, all)
+  end subroutine
+
+  real(8) function queued(all)
+    type(channel), allocatable, intent(in) :: all(:)
+    integer :: i
+    queued = sum([(all(i)%queue%at(1), i=1, size(all))])
+  end function
+
+  subroutine add_cell(all)
+    type(cell), allocatable, intent(inout) :: all(:)
+    all = [all, cell(7)]
+  end subroutine
+
+  real(8) function stored(it)
+    class(tool), allocatable, intent(in) :: it
+    stored = it%store%at(1)
+  end function
+
+  subroutine sharpen(it)
+    class(tool), allocatable, intent(inout) :: it
+    if (.not. associated(it%store%at)) allocate (it%store%at(1), source=0d0)
+    it%store%at = it%store%at + 1
+  end subroutine
 
   subroutine renumber(it)
     type(cell), allocatable, intent(inout) :: it

@@ -44,6 +44,10 @@ static void views_and_parts()
     lives::increase(buffer), lives::increase(buffer);
     assert(lives::peek(buffer) == 2 && lives::peek(buffer) == 2);
 
+    std::vector<lives::channel> channels;
+    lives::stretch(channels, 2), lives::stretch(channels, 3);
+    assert(lives::queued(channels) == 6 && lives::queued(channels) == 6);
+
     linklens::array<double> a;
     int lower = 9;
     lives::shifted(a, lower);

@@ -126,6 +126,32 @@ class Lives(unittest.TestCase):
         self.assertRaisesRegex(FortranError, "part of another", lives.renumber, grid.corner)
         self.assertEqual([lives.renumber(it) for it in (lives.cell(-1), lives.renumber(None))], [None, None])
 
+    def test_what_has_a_finaliser_is_never_copied(self):
+        first = lives.stretch(None, 2)
+        second = lives.stretch(first, 3)
+        self.assertEqual((lives.queued(second), lives.queued(second), second[:2]), (6, 6, first))
+        self.assertEqual(lives.queued(lives.stretch(second, 1)), 1)
+        self.assertRaisesRegex(ValueError, "freed", lives.queued, first)
+        self.assertRaisesRegex(ValueError, "twice", lives.stretch, first[:1] * 2, 2)
+        self.assertRaisesRegex(ValueError, "part of another", lives.stretch, lives.rack().slots, 2)
+        hammer = lives.sharpen(lives.sharpen(lives.hammer()))
+        self.assertEqual((lives.stored(hammer), lives.stored(hammer)), (2, 2))
+        cells = [lives.cell(3)]
+        self.assertEqual([it.number for it in lives.add_cell(cells) + cells], [3, 7, 3])
+
+    def test_what_a_stop_has_left_in_fortran_counts_as_freed(self):
+        channels = lives.stretch(None, 1)
+        self.assertRaises(FortranError, lives.stretch, channels, -1)
+        self.assertRaisesRegex(ValueError, "freed", lives.queued, channels)
+
+    def test_no_slice_of_the_stack_is_kept(self):
+        kept = []
+        self.assertRaisesRegex(ValueError, "kept a slice", lives.show_local, lambda it: kept.append(it.sides[:1]))
+        lives.show_local(lambda it: kept.append(it.sides[:1].copy()))
+        lives.show_local(lambda it: it.sides[1:].fill(5) or kept.append(it.sides))
+        lives.show_local(lambda it: it.sides[1:])
+        self.assertEqual([it.tolist() for it in kept[1:]], [[1], [1, 5]])
+
     def test_lower_bounds_come_back(self):
         lives.shift_field()
         self.assertEqual(lives.shifted(lives.field).lower, -1)
@@ -251,6 +277,53 @@ class Values(unittest.TestCase):
         for f in lambda x: (1, 2 * x), lambda x: [1, 2 * x], lambda x, dy: (1, 2 * x), lambda x: {"y": 1, "dy": 2 * x}:
             self.assertEqual(values.both(f), 7)
         self.assertRaises(ValueError, values.both, lambda x: (1, [1, 2, 3]))
+
+    def test_an_assignment_to_a_parameter_is_not_lost(self):
+        def unread(y):
+            y = np.ones(2)  # noqa: F841
+
+        def unreturned(y):
+            y = np.zeros(2)
+            y[0] = 1
+
+        def computed(y):
+            y = y * 2
+
+        def returned(y):
+            y = np.zeros(2)
+            y[0] = 1
+            return y
+
+        def in_place(y):
+            y *= 2
+
+        def filled(y):
+            y = np.add(y, 1, out=y)
+
+        def reshaped(y):
+            y = y.reshape(1, 2)
+            y[0] = 5
+
+        def scratch(y):
+            for _ in range(2):
+                y[0] = 1
+                y = y * 2
+
+        for lost in unread, unreturned, computed:
+            self.assertRaisesRegex(TypeError, "assigns to its parameter for y", values.left_alone, lost)
+        self.assertEqual([values.left_alone(it) for it in (returned, in_place, filled, reshaped, scratch)], [1, 12, 8, 10, 4])
+
+        def increase(count):
+            count += 1
+
+        self.assertRaisesRegex(TypeError, "by its name", values.counted, increase)
+        self.assertEqual(values.counted(lambda count: {"count": count + 1}), 2)
+
+        class Lost(lives.equation):
+            def derive(self, y, dy):
+                dy = -y  # noqa: F841
+
+        self.assertRaisesRegex(TypeError, "derive assigns to its parameter for dy", Lost)
 
     def test_arrays_of_any_type(self):
         self.assertEqual([values.any_sum(x) for x in ([1, 2], np.ones(4)[::2], ["abc", "d"])], [3, 2.5, 6])

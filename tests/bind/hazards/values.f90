@@ -136,6 +136,16 @@ contains
     left_alone = sum(y)
   end function
 
+  integer function counted(f)
+    interface
+      subroutine f(count)
+        integer, intent(inout) :: count
+      end subroutine
+    end interface
+    counted = 1
+    call f(counted)
+  end function
+
   subroutine name_all(s)
     character(*), intent(out) :: s(:)
     s = "pressure"
