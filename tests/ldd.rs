@@ -200,6 +200,27 @@ fn copies_replace_only_earlier_copies() {
 }
 
 #[test]
+fn a_static_program_is_copied_as_it_is() {
+    let build = broken_build();
+    build.write("fixed.c", "#include <stdio.h>\nint main() { printf(\"%d\", N); }");
+    let copy = format!("'{LINKLENS}' ldd --ship --library-path lib --copy-to away");
+    // Each build replaces the copy of the last.
+    for (number, flag) in ["-static", "-static-pie", "-static"].into_iter().enumerate() {
+        build.step(&format!("gcc {flag} -DN={number} fixed.c -o fixed"));
+        assert!(build.step(&format!("{copy} fixed")).stdout.starts_with("Copied 1 file into away, unchanged:"));
+        let report = build.step(&format!("{copy} --format json fixed app")).json();
+        assert!(report["files"][0]["error"].is_null() && report["files"][0]["ship"]["copy"] == serde_json::json!([]));
+        assert_eq!(build.step("cmp fixed away/fixed && away/fixed && away/app").stdout, format!("{number}0"));
+        assert!(build.step(&format!("'{LINKLENS}' ldd --ship fixed")).stdout.starts_with("Copy the file alone"));
+    }
+    build.step("echo mine > away/fixed && gcc -c b.c");
+    for (file, words) in [("fixed", "is no earlier copy"), ("b.o", "b.o is not a dynamic executable")] {
+        let done = build.linklens(&format!("ldd --ship --copy-to away {file}"));
+        assert!(done.status == 2 && done.stderr.contains(words), "{done}");
+    }
+}
+
+#[test]
 fn a_foreign_program_is_copied_from_its_sysroot() {
     let build = Build::new([("a.c", "int a() { return 0; }"), ("main.c", "int a(); int main() { return a(); }")]);
     build.step(&format!(

@@ -131,6 +131,13 @@ impl<'data> Dynamic<'data> {
         !self.layout.entries.is_empty()
     }
 
+    /// A program that the kernel starts with no loader. Under `-static-pie` it has a dynamic section all the same.
+    pub fn is_static_program(self) -> bool {
+        (self.layout.file_type == elf::ET_EXEC || self.has_flag(elf::DF_1_PIE))
+            && self.layout.interpreter.is_none()
+            && self.dependencies().next().is_none()
+    }
+
     pub fn interpreter(self) -> Option<&'data [u8]> {
         self.data[self.layout.interpreter.clone()?].split(|&byte| byte == 0).next()
     }

@@ -30,6 +30,7 @@ use bstr::BString;
 use crate::binary::Unreadable;
 use crate::binary::dynamic::Dynamic;
 use crate::binary::elf::Target;
+use crate::toolchain::as_word;
 use files::{File, Files};
 use system::Systems;
 
@@ -95,6 +96,12 @@ impl Loader {
         self.load_as(path, path)
     }
 
+    /// As [`Self::load`], but a static program gives a process too, in which it is alone.
+    pub fn load_even_static(&self, path: &Path) -> Result<Process, Refusal> {
+        let file = self.files.open_afresh(path).ok().filter(|file| file.dynamic().is_static_program());
+        file.map_or_else(|| self.load(path), |file| Ok(Process::alone(path, file)))
+    }
+
     /// The folders that ld.so.cache lists for this machine, sorted.
     pub fn cached_folders(&self, target: Target) -> Vec<PathBuf> {
         let system = self.systems.get(&self.files, target, None);
@@ -140,6 +147,7 @@ impl ObjectId {
     pub const PROGRAM: Self = Self(0);
 }
 
+#[derive(Default)]
 pub struct Process {
     /// The program, then its libraries in the order in which they are searched for symbols.
     pub objects: Vec<Object>,
@@ -164,6 +172,16 @@ impl std::ops::Index<ObjectId> for Process {
 }
 
 impl Process {
+    fn alone(path: &Path, file: Arc<File>) -> Self {
+        let (name, path, reason) = (as_word(path), path.into(), Reason::Program);
+        let (needed_by, passed_over, needs, group, run_path) = Default::default();
+        Self {
+            objects: vec![Object { name, path, needed_by, reason, passed_over, needs, group, run_path, file }],
+            scopes: vec![vec![ObjectId::PROGRAM]],
+            ..Self::default()
+        }
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ObjectId> + use<> {
         (0..self.objects.len()).map(ObjectId)
     }

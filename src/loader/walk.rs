@@ -43,12 +43,9 @@ pub fn load(loader: &Loader, path: &Path, stands_at: &Path, opens: &[Open]) -> R
         loader,
         system: &system,
         process: Process {
-            objects: Vec::new(),
-            missing: Vec::new(),
             missing_interpreter,
-            scopes: Vec::new(),
-            opened: Vec::new(),
             insists_on_version_table: system.insists_on_version_table,
+            ..Process::default()
         },
         program_file: program_file(loader, stands_at, interpreter.is_some()),
         names: HashMap::default(),

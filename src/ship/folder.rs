@@ -2,22 +2,26 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
+use rustix::fs::XattrFlags;
 
 use super::{Shipment, is_base, shipped};
 use crate::binary::dynamic_edit::Edit;
+use crate::binary::store;
 use crate::loader::{Loader, Object, ObjectId, Process, Settings};
 use crate::names;
 use crate::output::identity;
 use crate::toolchain::{as_path, as_word};
 
-/// Ends each copy. Only such a file is ever replaced.
+/// Ends each edited copy. Only a marked file is ever replaced by other bytes.
 const MARK: &[u8] = b"\0copied by linklens\0";
+/// The extended attribute that marks an unchanged copy, with its checksum.
+const ATTRIBUTE: &str = "user.linklens.copy";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Names {
@@ -29,6 +33,8 @@ pub enum Names {
 pub struct Copied {
     /// The name in the folder, and the original. The files that were asked for come first.
     pub files: Vec<(PathBuf, PathBuf)>,
+    /// False if all are static programs.
+    pub has_run_path: bool,
     /// What the copies need of the other machine.
     pub shipment: Shipment,
 }
@@ -46,7 +52,7 @@ type Copies<'a> = IndexMap<(u64, u64), Copy<'a>>;
 /// The folder is made if need be. It gains nothing unless the loader's replay finds all that the copies need.
 pub fn copy(files: &[PathBuf], loader: &Loader, folder: &Path, names: Names) -> Result<Copied> {
     let load = |file: &PathBuf| {
-        let process = loader.load(file).map_err(|refusal| anyhow!("{} {refusal}", file.display()))?;
+        let process = loader.load_even_static(file).map_err(|refusal| anyhow!("{} {refusal}", file.display()))?;
         ensure_loads(&process).map(|()| process)
     };
     let originals = files.iter().map(load).collect::<Result<Vec<_>>>()?;
@@ -54,7 +60,7 @@ pub fn copy(files: &[PathBuf], loader: &Loader, folder: &Path, names: Names) -> 
     for copy in copies.values() {
         let path = folder.join(as_path(&copy.name));
         let is_original = identity(&path).is_some_and(|it| copies.contains_key(&it));
-        let is_free = path.symlink_metadata().is_err() || (!is_original && is_copy(&path));
+        let is_free = path.symlink_metadata().is_err() || (!is_original && is_copy(&path, &copy.process[copy.id]));
         ensure!(is_free, "{} is there already, and is no earlier copy; name another folder", path.display());
     }
     let cannot_write = || format!("cannot write in {}", folder.display());
@@ -67,14 +73,16 @@ pub fn copy(files: &[PathBuf], loader: &Loader, folder: &Path, names: Names) -> 
     let elsewhere = loader.afresh(Settings::default());
     for original in &originals {
         let path = stage.path().join(as_path(&copies[&original[ObjectId::PROGRAM].identity()].name));
-        let process = elsewhere.load(&path).map_err(|refusal| anyhow!("the copy {} {refusal}", path.display()))?;
+        let process =
+            elsewhere.load_even_static(&path).map_err(|refusal| anyhow!("the copy {} {refusal}", path.display()))?;
         ensure_same(original, &process, stage.path()).context("the copies would not load")?;
     }
     for name in copies.values().map(|copy| as_path(&copy.name)) {
         fs::rename(stage.path().join(name), folder.join(name)).with_context(cannot_write)?;
     }
     let files = copies.values().map(|copy| (as_path(&copy.name).into(), copy.process[copy.id].path.clone()));
-    Ok(Copied { files: files.collect(), shipment: Shipment::of(&originals, true) })
+    let has_run_path = originals.iter().any(|it| !it[ObjectId::PROGRAM].dynamic().is_static_program());
+    Ok(Copied { files: files.collect(), has_run_path, shipment: Shipment::of(&originals, true) })
 }
 
 fn ensure_loads(process: &Process) -> Result<()> {
@@ -132,6 +140,15 @@ fn name_copies(originals: &[Process], names: Names) -> Result<Copies<'_>> {
 
 fn write(copy: &Copy, copies: &Copies, names: Names, folder: &Path) -> Result<()> {
     let object = &copy.process[copy.id];
+    // The original's readers, without set-user-id.
+    let mode = fs::metadata(&object.path).map_or(Permissions::from_mode(0o755), |it| it.permissions()).mode() & 0o777;
+    let path = folder.join(as_path(&copy.name));
+    let mut file = File::options().write(true).create_new(true).mode(mode | 0o600).open(path)?;
+    // It needs no run path, and glibc's start-up for `-static-pie` crashes at one.
+    if object.dynamic().is_static_program() {
+        _ = rustix::fs::fsetxattr(&file, ATTRIBUTE, &checksum(object.data()), XattrFlags::empty());
+        return Ok(file.write_all(object.data())?);
+    }
     let renamed = Vec::from_iter(object.needs.iter().filter_map(|need| {
         let library = &copy.process[need.found?];
         let new = match copies.get(&library.identity()) {
@@ -143,16 +160,17 @@ fn write(copy: &Copy, copies: &Copies, names: Names, folder: &Path) -> Result<()
     let soname = (names == Names::Unique && !copy.is_asked_for).then_some(copy.name.as_slice());
     let edited = Edit { run_path: b"$ORIGIN", soname, renamed: &renamed }.apply(object.data());
     let bytes = edited.map_err(|why| anyhow!("{} {why}", object.path.display()))?;
-    // The original's readers, without set-user-id.
-    let mode = fs::metadata(&object.path).map_or(Permissions::from_mode(0o755), |it| it.permissions()).mode() & 0o777;
-    let path = folder.join(as_path(&copy.name));
-    let mut file = File::options().write(true).create_new(true).mode(mode | 0o600).open(path)?;
     Ok([&bytes, MARK].into_iter().try_for_each(|part| file.write_all(part))?)
 }
 
-fn is_copy(path: &Path) -> bool {
-    let size = path.symlink_metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-    let Some(start) = size.and_then(|size| size.checked_sub(MARK.len() as u64)) else { return false };
-    let mut end = [0; MARK.len()];
-    File::open(path).and_then(|file| file.read_exact_at(&mut end, start)).is_ok() && end == MARK
+fn checksum(data: &[u8]) -> [u8; 4] {
+    crc32fast::hash(data).to_be_bytes()
+}
+
+fn is_copy(path: &Path, original: &Object) -> bool {
+    let Some(data) = store::map(path).ok().filter(|_| !path.is_symlink()) else { return false };
+    let mut noted = [0; 4];
+    data.ends_with(MARK)
+        || (rustix::fs::getxattr(path, ATTRIBUTE, &mut noted).is_ok() && noted == checksum(&data))
+        || (original.dynamic().is_static_program() && *data == *original.data())
 }

@@ -95,8 +95,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         }
     }
     let mut output = Output::start(view == View::Json)?;
-    let reads_code = arguments.ship || arguments.copy_to.is_some();
-    let options = Options { view, binding, is_verbose: arguments.verbose, shows_addresses: arguments.gnu, reads_code };
+    let is_shipping = arguments.ship || arguments.copy_to.is_some();
+    let options = Options { view, binding, is_verbose: arguments.verbose, shows_addresses: arguments.gnu, is_shipping };
     ldd::list(&arguments.files, &loader, &options, |page| output.write(page))?;
     Ok((output.finish()? > 0).into())
 }

@@ -89,6 +89,6 @@ pub fn write(file: &Path, process: &Process, options: &Options, page: &mut Page)
         "missing_versions": Value::from_iter(versions),
         "undefined_symbols": (options.binding != Binding::None).then(|| Value::from_iter(symbols)),
         "stale_copies": (options.binding != Binding::None).then(|| Value::from_iter(copies)),
-        "ship": Shipment::of(std::slice::from_ref(process), options.reads_code),
+        "ship": Shipment::of(std::slice::from_ref(process), options.is_shipping),
     }));
 }

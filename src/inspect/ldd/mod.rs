@@ -40,8 +40,8 @@ pub struct Options {
     pub is_verbose: bool,
     /// Nothing is loaded, so each is zero.
     pub shows_addresses: bool,
-    /// JSON gives the processor's level too, which takes far longer than the rest.
-    pub reads_code: bool,
+    /// A static program is taken too, and JSON gives the processor's level, which takes far longer than the rest.
+    pub is_shipping: bool,
 }
 
 /// One program is too little work to hand to a thread.
@@ -71,7 +71,7 @@ fn list_one(file: &Path, loader: &Loader, options: &Options, page: &mut Page) {
     // As in ldd, a bare name is a file in the current folder.
     let has_folder = file.as_os_str().as_encoded_bytes().contains(&b'/');
     let path = if has_folder { file.into() } else { Path::new(".").join(file) };
-    let process = match loader.load(&path) {
+    let process = match if options.is_shipping { loader.load_even_static(&path) } else { loader.load(&path) } {
         Ok(process) => process,
         Err(refusal) => {
             if options.view == View::Json {

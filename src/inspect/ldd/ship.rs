@@ -34,7 +34,8 @@ pub fn write(process: &Process, page: &mut Page) {
 pub fn write_copied(copied: &Copied, folder: &Path, page: &mut Page) {
     let count = copied.files.len();
     let files = by_count(count, "file", "files");
-    page.line(format!("Copied {count} {files} into {}, with the run path $ORIGIN:", folder.display()));
+    let how = if copied.has_run_path { "with the run path $ORIGIN" } else { "unchanged" };
+    page.line(format!("Copied {count} {files} into {}, {how}:", folder.display()));
     put_table(copied.files.iter().map(|(name, from)| [name, from].map(|path| path.display().to_string())), page);
     page.line("In the loader's replay they need nothing else but the base system, wherever the folder is moved.");
     write_needs(&copied.shipment, page);
