@@ -42,6 +42,19 @@ fn the_json_report_has_the_documented_fields() {
 }
 
 #[test]
+fn a_link_is_seen_behind_the_options_of_env() {
+    let build = library_build();
+    for env in ["env -i PATH=/usr/bin:/bin", "env -u CPATH --", "env -S 'A=1 B=2'"] {
+        let report = build.linklens(&format!("link --format json -- {env} {MISORDERED}")).json();
+        assert!(offered_fix(&report).unwrap().join(" ").ends_with("gcc -L. main.o -lanswer -o app"), "{env}: {report}");
+    }
+    // The files of the same names in our own folder are not the link's.
+    build.step("mkdir there && cp main.o libanswer.a there");
+    let report = build.linklens("link --format json -- env -C there gcc main.o libanswer.a").json();
+    assert!(report["unchecked"][0]["reason"].as_str().unwrap().contains("env runs it in there"), "{report}");
+}
+
+#[test]
 fn the_sarif_report_names_the_rule_and_the_place() {
     let report = library_build().linklens("link --format sarif -- gcc main.o -o app").json();
     let result = &report["runs"][0]["results"][0];

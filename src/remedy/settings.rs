@@ -16,6 +16,7 @@ use crate::search::{is_same_file, library_name, list, prefixes};
 use crate::text::{distinct, listed};
 use crate::toolchain::command::Arg;
 use crate::toolchain::driver::{self, Language};
+use crate::toolchain::launcher::Launch;
 use crate::toolchain::{as_path, as_word, joined, shell};
 
 #[derive(Default)]
@@ -184,10 +185,10 @@ pub fn value_after(variables: &Variables, name: &str, settings: &[Setting]) -> O
     for shift in shifts {
         match shift {
             // A launcher and flags stay.
-            Shift::Program(program) => match words.iter().position(|it| !driver::is_launcher(it)) {
-                Some(at) => words[at] = program.clone(),
-                None => words.push(program.clone()),
-            },
+            Shift::Program(program) => {
+                let at = Launch::of(&words).length;
+                words.splice(at..words.len().min(at + 1), [program.clone()]);
+            }
             Shift::DropFlag(flag) => words.retain(|it| it != flag),
             // The first folder wins, and the last of other flags.
             Shift::AddFlag(flag) if flag.starts_with_str("-L") || flag.starts_with_str("-I") => {
@@ -207,10 +208,16 @@ mod tests {
 
     #[test]
     fn the_rest_of_a_value_stays() {
-        let old = [("CC", "ccache gcc -m64"), ("CFLAGS", "-O2 '-DA=b c' -static"), ("CPATH", "/a:/b:/c")];
+        let old = [
+            ("CC", "ccache gcc -m64"),
+            ("FC", "env -u A f95 -O"),
+            ("CFLAGS", "-O2 '-DA=b c' -static"),
+            ("CPATH", "/a:/b:/c"),
+        ];
         let old = Variables::from_iter(old.map(|(name, value)| (name.into(), value.into())));
         let after = |name, shift: Shift| value_after(&old, name, &[shift.of(name)]).unwrap();
         assert_eq!(after("CC", Shift::Program("gcc-11".into())), "ccache gcc-11 -m64");
+        assert_eq!(after("FC", Shift::Program("gfortran-11".into())), "env -u A gfortran-11 -O");
         assert_eq!(after("CFLAGS", Shift::DropFlag("-static".into())), "-O2 '-DA=b c'");
         assert_eq!(after("CPATH", Shift::AddEntry("/c".into(), Some("/b".into()))), "/a:/c:/b");
         assert_eq!(value_after(&Variables::default(), "CPATH", &[Shift::DropEntry("/a".into()).of("CPATH")]), None);

@@ -12,6 +12,7 @@ use bstr::{BString, ByteSlice};
 
 use super::driver;
 use super::driver_options::{self, takes_value};
+use super::launcher::{self, Launch};
 use super::linker_options::{self, LinkerOption};
 use super::{as_path, joined, response_file};
 
@@ -128,8 +129,8 @@ const MAKING_NO_CODE: &str = "-E -M -MM -fsyntax-only -### --version --help -hel
 
 impl Command {
     pub fn parse(words: &[BString]) -> Result<Self> {
-        let launcher_length = words.iter().take_while(|word| driver::is_launcher(word)).count();
-        let (launcher, rest) = words.split_at(launcher_length.min(words.len().saturating_sub(1)));
+        let words = launcher::opened(words);
+        let (launcher, rest) = words.split_at(Launch::of(&words).program());
         let (program, typed) = rest.split_first().context("the command is empty")?;
         let is_linker = driver::is_linker(program);
         let (pieces, bundles) = cut_into_pieces(typed, is_linker)?;

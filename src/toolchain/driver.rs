@@ -7,6 +7,7 @@ use std::process::Output;
 use bstr::{BString, ByteSlice};
 
 use super::command::{Command, Role, words_of};
+use super::launcher::Launch;
 use super::scratch::{Scratch, writes_files};
 use super::{as_path, capture, confinement, process, response_file};
 
@@ -34,16 +35,13 @@ impl Language {
     }
 }
 
-fn base_name(program: &[u8]) -> &[u8] {
+pub(super) fn base_name(program: &[u8]) -> &[u8] {
     program.rsplit_str("/").next().unwrap_or(program)
 }
 
-/// A program, or a setting for `env`, that runs the command which follows it.
+/// True for a word that is a launcher by itself. [`Launch`] also follows their options.
 pub fn is_launcher(word: &[u8]) -> bool {
-    let is_setting = word.split_once_str("=").is_some_and(|(name, _)| {
-        !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-    });
-    is_setting || matches!(base_name(word), b"ccache" | b"sccache" | b"distcc" | b"icecc" | b"buildcache" | b"env")
+    Launch::of(&[word.into()]).length == 1
 }
 
 /// True for `ld`, `ld.gold`, `aarch64-linux-gnu-ld`, `ld.lld-19`, `mold` and the like.
@@ -144,6 +142,9 @@ impl LinkStep {
 
 /// Finds the true link command, and writes only in scratch. The error is what the driver said instead.
 pub fn link_step(command: &Command, scratch: &Scratch) -> Result<LinkStep, String> {
+    if let Some(folder) = Launch::of(&command.launcher).folder() {
+        return Err(format!("env runs it in {}, so its paths are not ours; run linklens there", folder.display()));
+    }
     if command.is_linker() {
         return shown_link_step(command);
     }

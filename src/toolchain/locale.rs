@@ -1,23 +1,17 @@
 //! The language in which the tools answer. We read only their English.
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
 use super::command::Command;
-use super::driver::is_launcher;
+use super::launcher::Launch;
 
 /// The settings that choose a locale for messages. The first that has a value counts.
 const LOCALES: [&str; 3] = ["LC_ALL", "LC_MESSAGES", "LANG"];
 
-fn value_in<'a>(word: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    word.strip_prefix(name.as_bytes())?.strip_prefix(b"=")
-}
-
 /// True if the command's tools may answer in another language.
 pub fn is_translated(command: &Command) -> bool {
-    is_translated_under(|name| {
-        let typed = command.launcher.iter().rev().find_map(|word| value_in(word, name)).map(Into::into);
-        typed.or_else(|| Some(std::env::var_os(name)?.into_encoded_bytes()))
-    })
+    let launch = Launch::of(&command.launcher);
+    is_translated_under(|name| launch.variable(name))
 }
 
 fn is_translated_under(setting: impl Fn(&str) -> Option<Vec<u8>>) -> bool {
@@ -30,19 +24,14 @@ fn is_translated_under(setting: impl Fn(&str) -> Option<Vec<u8>>) -> bool {
     tried.any(|entry| !matches!(entry.split(|byte| b"_.".contains(byte)).next(), Some(b"" | b"en" | b"C")))
 }
 
-/// A command without the `LC_ALL=` of an `env` before it, which would undo ours.
-pub fn without_own_locale(words: &[BString]) -> Vec<BString> {
-    let (launcher, rest) = words.split_at(words.iter().take_while(|word| is_launcher(word)).count());
-    let kept = launcher.iter().enumerate().filter(|&(at, word)| at == 0 || value_in(word, "LC_ALL").is_none());
-    kept.map(|(_, word)| word).chain(rest).cloned().collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn is_translated(settings: &str) -> bool {
-        is_translated_under(|name| settings.split(' ').find_map(|it| value_in(it.as_bytes(), name)).map(Into::into))
+        is_translated_under(|name| {
+            settings.split(' ').find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).map(Into::into)
+        })
     }
 
     #[test]

@@ -9,6 +9,7 @@ pub mod driver;
 mod driver_options;
 pub mod edit;
 pub mod graphviz;
+pub mod launcher;
 pub mod linker;
 pub mod linker_options;
 pub mod locale;

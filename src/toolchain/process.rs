@@ -12,8 +12,7 @@ use bstr::BString;
 use rustix::fs::OFlags;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::locale::without_own_locale;
-use super::{as_path, confinement};
+use super::{as_path, as_word, confinement, launcher};
 
 /// What an interrupt must not leave behind.
 struct Leftovers {
@@ -38,13 +37,13 @@ pub fn prepare(words: &[BString]) -> Command {
 
 /// Runs a tool whose answer we read, so in the C locale.
 pub fn ask(words: &[BString]) -> io::Result<Output> {
-    prepare(&without_own_locale(words)).env("LC_ALL", "C").stdin(Stdio::null()).output()
+    launcher::prepare(words, &[("LC_ALL", b"C")]).stdin(Stdio::null()).output()
 }
 
 /// A tool that writes files, all of them under `scratch`.
 pub fn in_scratch(words: &[BString], scratch: &Path) -> Command {
-    let mut command = prepare(&without_own_locale(words));
-    command.env("LC_ALL", "C").env("TMPDIR", scratch).env("CCACHE_DISABLE", "1");
+    let mut command =
+        launcher::prepare(words, &[("LC_ALL", b"C"), ("TMPDIR", &as_word(scratch)), ("CCACHE_DISABLE", b"1")]);
     command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
     // A group of its own lets us stop the linker behind the driver too.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);

@@ -8,7 +8,8 @@ use bstr::{BString, ByteSlice};
 use super::caller::{Caller, Process, SHELLS};
 use crate::binary::store;
 use crate::source::shell::{self, Simple};
-use crate::toolchain::{as_path, driver, joined};
+use crate::toolchain::launcher::Launch;
+use crate::toolchain::{as_path, joined};
 
 const LARGEST_SCRIPT: usize = 8 << 20;
 
@@ -76,21 +77,29 @@ impl Script {
 
 /// The commands that can have started a process, and how many of its words they spell out. Those with the most count.
 fn candidates<'a>(commands: &'a [Simple], words: &[BString]) -> (usize, Vec<&'a Simple>) {
-    let is_prefix = |text: &str| {
-        ["exec", "eval", "command", "time", "nice", "nohup"].contains(&text) || driver::is_launcher(text.as_bytes())
-    };
     let is_among = |text: &str| {
         let name = Path::new(text).file_name();
         words.iter().any(|word| word == text)
             || words.iter().take(2).any(|word| name.is_some() && as_path(word).file_name() == name)
     };
     let likeness = |command: &Simple| {
-        let own = Vec::from_iter(command.words.iter().skip_while(|word| is_prefix(&word.text)));
+        let own = &command.words[prefix_length(command)..];
         let mut literals = own.iter().filter(|word| word.is_literal);
         (!own.is_empty() && literals.clone().all(|word| is_among(&word.text))).then(|| literals.by_ref().count())
     };
     let best = commands.iter().filter_map(likeness).max();
     (best.unwrap_or(0), commands.iter().filter(|it| best.is_some() && likeness(it) == best).collect())
+}
+
+/// The words that only run the rest of the command.
+fn prefix_length(command: &Simple) -> usize {
+    const PREFIXES: [&str; 6] = ["exec", "eval", "command", "time", "nice", "nohup"];
+    let words = Vec::from_iter(command.words.iter().map(|word| BString::from(word.text.as_str())));
+    let mut at = Launch::of(&words).length;
+    while words.get(at).is_some_and(|word| PREFIXES.iter().any(|it| word == it)) {
+        at += 1 + Launch::of(&words[at + 1..]).length;
+    }
+    at
 }
 
 /// `child` is the process that make has started, and `tool` the command in it that leads to the link.

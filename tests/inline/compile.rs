@@ -42,6 +42,16 @@ fn leaves_the_same_files_as_the_compiler() {
 }
 
 #[test]
+fn every_job_runs_as_env_says() {
+    let build = project();
+    build.write("src/bad.f90", "x = = 1\nend\n");
+    build.step("touch bad.o src/bad.o");
+    let done = build.linklens("inline -q -- env -i -C src PATH=/usr/bin flang-new-19 -O2 -c 'my names.f90' bad.f90");
+    assert!(done.status == 1 && !needs_trim(&build, "src/my names.o"), "{done}");
+    build.step("test -e bad.o && test ! -e src/bad.o");
+}
+
+#[test]
 fn code_with_no_string_calls_is_the_same_to_the_byte() {
     let build = Build::new([("a.f90", "subroutine s(x, n)\nreal x(n)\nx = 2*x + sum(x)\nend\n")]);
     for flang in FLANGS {

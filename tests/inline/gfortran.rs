@@ -167,12 +167,19 @@ d = x\nend subroutine\nend\n";
 #[test]
 fn wrappers_and_a_temporary_folder_that_cannot_be_used_are_no_obstacle() {
     let build = Build::new([("a.f90", JOINS)]);
-    for compiler in ["mpif90", "ccache gfortran", "gfortran -fcheck=all -fopenmp"] {
+    let envs = ["env -i /usr/bin/gfortran", "env -u LD_PRELOAD gfortran", "env -S 'LD_PRELOAD= gfortran -g'"];
+    for compiler in ["mpif90", "ccache gfortran", "gfortran -fcheck=all -fopenmp"].into_iter().chain(envs) {
         let done =
             build.shell(&format!("TMPDIR=absent CCACHE_DIR=cache {LINKLENS} inline -q -- {compiler} -O2 -c a.f90"));
         assert!(done.succeeded() && done.stderr.is_empty(), "{done}");
         assert!(!build.step("nm a.o").stdout.contains("_gfortran_concat_string"));
     }
+}
+
+#[test]
+fn a_note_names_the_compiler_behind_env() {
+    let done = Build::new([("a.f90", JOINS)]).linklens("inline -- env -i PATH=/usr/bin gfortran -flto -c a.f90");
+    assert!(done.succeeded() && done.stderr.contains("cannot help with gfortran: -flto"), "{done}");
 }
 
 /// The standard forbids it, but old programs do it, and gfortran's temporaries make it work.

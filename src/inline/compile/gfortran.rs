@@ -13,6 +13,7 @@ use super::Compile;
 use crate::inline::report::Site;
 use crate::toolchain::command::Command;
 use crate::toolchain::driver::Plan;
+use crate::toolchain::launcher::{self, Launch};
 
 const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
 
@@ -46,13 +47,14 @@ pub fn run(compile: &mut Compile, command: &Command, plan: &Plan) -> u8 {
         Ok(files) => files,
         Err(error) => return compile.give_up(&format!("cannot make a file in memory: {error}")),
     };
-    let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-    preload.push(format!(":{}", path_of(&plugin)));
-    let mut process = compile.prepare(compile.words);
-    process.env("LD_PRELOAD", preload).env("LINKLENS_INLINE_RECORDS", path_of(&records));
+    let mut preload = Launch::of(&command.launcher).variable("LD_PRELOAD").unwrap_or_default();
+    preload.extend(format!(":{}", path_of(&plugin)).bytes());
+    let records_path = path_of(&records);
+    let mut settings = vec![("LD_PRELOAD", preload.as_slice()), ("LINKLENS_INLINE_RECORDS", records_path.as_bytes())];
     if has_sanitizer(job, "address") {
-        process.env("LINKLENS_INLINE_CHECKED", "1");
+        settings.push(("LINKLENS_INLINE_CHECKED", b"1"));
     }
+    let process = compile.with_streams(launcher::prepare(compile.words, &settings));
     let status = compile.finish(process, &compile.words[0]);
 
     let mut text = Vec::new();

@@ -10,6 +10,7 @@ use bstr::{BString, ByteSlice};
 use super::{Compile, pass_on, rewrite_file};
 use crate::toolchain::command::Command;
 use crate::toolchain::driver::Plan;
+use crate::toolchain::launcher::Launch;
 use crate::toolchain::{as_path, as_word, process, shell};
 
 const MAKING_CODE: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -40,8 +41,8 @@ pub fn run(compile: &mut Compile, command: &Command, plan: &Plan, scratch: &Path
     let is_verbose = command.has_flag("-v");
     let is_shown = |line: &&[u8]| is_verbose || line.contains_str("warning: ");
     remarks.lines_with_terminator().filter(is_shown).for_each(pass_on);
-    let environment: Vec<BString> =
-        command.launcher.iter().filter(|word| word.ends_with(b"env") || word.contains(&b'=')).cloned().collect();
+    let launch = Launch::of(&command.launcher);
+    let (environment, folder) = (launch.environment(), launch.folder().unwrap_or_default());
     let mut status = 0;
     let mut lost: Vec<&BString> = Vec::new();
     for job in jobs {
@@ -61,15 +62,15 @@ pub fn run(compile: &mut Compile, command: &Command, plan: &Plan, scratch: &Path
         if outcome != 0 {
             status = outcome;
             lost.extend(output);
-            output.into_iter().for_each(remove_stale);
+            output.into_iter().for_each(|output| remove_stale(output, &folder));
         }
     }
     status
 }
 
 /// The driver leaves no old object behind a failed compile, which `make` might take for new.
-fn remove_stale(output: &BString) {
-    let path = as_path(output);
+fn remove_stale(output: &BString, folder: &Path) {
+    let path = folder.join(as_path(output));
     if output != "-" && path.is_file() {
         _ = std::fs::remove_file(path);
     }

@@ -89,7 +89,10 @@ impl<'a> Compile<'a> {
     }
 
     fn prepare(&self, words: &[BString]) -> std::process::Command {
-        let mut command = process::prepare(words);
+        self.with_streams(process::prepare(words))
+    }
+
+    fn with_streams(&self, mut command: std::process::Command) -> std::process::Command {
         command.stdin(Stdio::inherit());
         command.stdout(if self.keeps_stdout { std::io::stderr().into() } else { Stdio::inherit() });
         command
