@@ -5,6 +5,7 @@ use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, SectionIndex, SymbolIndex, elf};
 
 use super::elf::{Sections, header, with_class};
+use super::string_table::StringTable;
 use super::symbol::{Binding, Place, Symbol, SymbolKind};
 use super::{Format, Unreadable, lto};
 
@@ -59,7 +60,8 @@ impl<'data> Entry<'data> {
     }
 
     pub fn is_undefined(&self) -> bool {
-        matches!(self.letter, b'U' | b'w' | b'v')
+        // With `|`, this is not compiled into branches, which the processor could not foresee.
+        (self.letter == b'U') | (self.letter == b'w') | (self.letter == b'v')
     }
 
     pub fn is_for_debuggers(&self) -> bool {
@@ -148,9 +150,8 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(
     let versions = if request.dynamic { sections.versions(endian, data)? } else { None };
     let hides_marks = !request.special && matches!(machine, elf::EM_ARM | elf::EM_AARCH64 | elf::EM_RISCV);
 
-    if let Ok(names) = sections.section(table.string_section()).and_then(|it| it.data(endian, data)) {
-        prefetch(names);
-    }
+    let names = sections.section(table.string_section()).and_then(|it| it.data(endian, data)).unwrap_or_default();
+    let names = StringTable::new(names);
     prefetch(object::pod::bytes_of_slice(table.symbols()));
     let mut entries = Vec::with_capacity(table.len());
     for (index, raw) in table.enumerate().skip(1) {
@@ -159,7 +160,7 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(
             continue;
         }
         let mut entry = Entry {
-            name: table.symbol_name(endian, raw)?,
+            name: names.get(raw.st_name(endian) as usize).map_or_else(|| table.symbol_name(endian, raw), Ok)?,
             version: b"",
             is_default_version: false,
             letter: b'a',
@@ -210,7 +211,7 @@ fn read<'data, Elf: FileHeader<Endian = Endianness>>(
     Ok(Listing { is_64: header.is_class_64(), has_symbols: table.len() > 1, entries })
 }
 
-/// Memory that is read in order comes many times faster than it would name by name.
+/// Memory that is read in order comes many times faster than it would entry by entry.
 fn prefetch(bytes: &[u8]) {
     const CACHE_LINE: usize = 64;
     std::hint::black_box(bytes.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));

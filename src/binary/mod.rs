@@ -16,6 +16,7 @@ pub mod script;
 pub mod shared_object;
 pub mod source_lines;
 pub mod store;
+mod string_table;
 pub mod symbol;
 pub mod thin;
 

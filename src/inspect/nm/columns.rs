@@ -1,5 +1,6 @@
 //! nm's own formats: BSD, POSIX, System V and bare names.
 
+use std::hint::select_unpredictable;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
@@ -30,6 +31,7 @@ impl<'a> Namer<'a> {
         }
     }
 
+    #[inline]
     pub fn write(&mut self, mut name: &[u8], out: &mut Vec<u8>) {
         if !self.shows_versions {
             name = &name[..name.find_byte(b'@').unwrap_or(name.len())];
@@ -44,6 +46,7 @@ impl<'a> Namer<'a> {
         }
     }
 
+    #[inline(always)]
     fn write_entry(&mut self, entry: &Entry, out: &mut Vec<u8>) {
         self.write(entry.name, out);
         if self.shows_versions && !entry.version.is_empty() {
@@ -57,10 +60,11 @@ pub fn write(chosen: &Chosen, options: &Options, namer: &mut Namer, page: &mut P
     let width = if chosen.listing.is_64 { 16 } else { 8 };
     write_heading(chosen.subject, width, options, page);
     let prefix = line_prefix(chosen.subject, options);
-    page.text.reserve(chosen.entries.iter().map(|entry| prefix.len() + width + entry.name.len() + 4).sum());
     let write_all = |entries: &[&Entry], namer: &mut Namer, out: &mut Vec<u8>| {
         for entry in entries {
-            out.extend_from_slice(&prefix);
+            if !prefix.is_empty() {
+                out.extend_from_slice(&prefix);
+            }
             Row { entry, options, width }.write(namer, out);
             if let Some(line) = chosen.lines.and_then(|lines| lines.line_of(entry)) {
                 out.push(b'\t');
@@ -136,28 +140,37 @@ impl Row<'_> {
 
     fn number(&self, value: u64, width: usize, out: &mut Vec<u8>) {
         match self.options.radix {
-            // By hand, since this is most of the work of a plain listing.
-            16 if width == 16 => out.extend_from_slice(&hexadecimal(value)),
-            16 => out.extend_from_slice(&hexadecimal(value)[(value.leading_zeros() as usize / 4).min(16 - width)..]),
+            16 => {
+                let digits = [(value >> 32) as u32, value as u32].map(|half| hexadecimal(half).to_be_bytes());
+                out.extend_from_slice(&digits.as_flattened()[(value.leading_zeros() as usize / 4).min(16 - width)..]);
+            }
             10 => _ = write!(out, "{:0width$}", value as i64),
             _ => _ = write!(out, "{value:0width$o}"),
         }
     }
 
-    fn column(&self, value: Option<u64>, out: &mut Vec<u8>) {
-        match value {
-            Some(value) => self.number(value, self.width, out),
-            None => out.resize(out.len() + self.width, b' '),
+    #[inline(always)]
+    fn column(&self, value: u64, is_shown: bool, out: &mut Vec<u8>) {
+        match is_shown {
+            // The usual case takes no call and no branch, since it is much of the work of a plain listing.
+            _ if (self.width, self.options.radix) == (16, 16) => {
+                for half in [(value >> 32) as u32, value as u32] {
+                    let text = select_unpredictable(is_shown, hexadecimal(half), u64::from_be_bytes([b' '; 8]));
+                    out.extend_from_slice(&text.to_be_bytes());
+                }
+            }
+            true => self.number(value, self.width, out),
+            false => out.resize(out.len() + self.width, b' '),
         }
     }
 
     fn bsd(&self, namer: &mut Namer, out: &mut Vec<u8>) {
         let Self { entry, options, .. } = self;
         let is_size_first = options.selection.order == Order::Size && !options.shows_sizes;
-        self.column((!entry.is_undefined()).then_some(if is_size_first { entry.size } else { entry.value }), out);
+        self.column(if is_size_first { entry.size } else { entry.value }, !entry.is_undefined(), out);
         if options.shows_sizes && entry.size != 0 && !entry.is_undefined() {
             out.push(b' ');
-            self.column(Some(entry.size), out);
+            self.column(entry.size, true, out);
         }
         out.extend_from_slice(&[b' ', self.letter(), b' ']);
         namer.write_entry(entry, out);
@@ -181,22 +194,24 @@ impl Row<'_> {
         namer.write_entry(entry, out);
         out.resize(out.len().max(start + 20), b' ');
         out.push(b'|');
-        self.column((!entry.is_undefined()).then_some(entry.value), out);
+        self.column(entry.value, !entry.is_undefined(), out);
         let kind = entry.kind.filter(|&kind| kind != elf::STT_SECTION);
         _ = write!(out, "|   {}  |{:>18}|", self.letter() as char, kind.map(type_name).unwrap_or_default());
-        self.column((entry.size != 0).then_some(entry.size), out);
+        self.column(entry.size, entry.size != 0, out);
         out.extend_from_slice(b"|     |");
         out.extend_from_slice(kind.map_or(b"", |_| entry.section_name));
     }
 }
 
-fn hexadecimal(value: u64) -> [u8; 16] {
-    let mut digits = [b'0'; 16];
-    // Most symbols of an object have a section to themselves, and so the value 0.
-    if value != 0 {
-        digits = std::array::from_fn(|at| b"0123456789abcdef"[(value >> (60 - 4 * at)) as usize & 15]);
-    }
-    digits
+/// Spreads the eight digits to a byte each, and spells them all at once.
+fn hexadecimal(value: u32) -> u64 {
+    const EACH: u64 = u64::MAX / 255;
+    let value = u64::from(value);
+    let pairs = (value | value << 16) & 0x0000_ffff_0000_ffff;
+    let bytes = (pairs | pairs << 8) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes | bytes << 4) & (15 * EACH);
+    let letters = (digits + 6 * EACH) >> 4 & EACH;
+    digits + u64::from(b'0') * EACH + letters * u64::from(b'a' - b'9' - 1)
 }
 
 fn type_name(kind: elf::SymbolType) -> String {
@@ -206,5 +221,15 @@ fn type_name(kind: elf::SymbolType) -> String {
         other @ 10..13 => format!("<OS specific>: {other}"),
         other @ 13.. => format!("<processor specific>: {other}"),
         other => format!("<unknown>: {other}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_digit_is_spelt_in_every_place() {
+        for value in (0..16).map(|turn| 0x0123_4567_89ab_cdef_u64.rotate_left(4 * turn) as u32) {
+            assert_eq!(super::hexadecimal(value).to_be_bytes(), format!("{value:08x}").as_bytes());
+        }
     }
 }

@@ -179,6 +179,8 @@ fn run(job: Job, options: &Options) -> Page {
             list_one(Subject { file: path.as_os_str().as_bytes(), member: None }, &map, options, &mut namer, &mut page)
         }
         Job::Members(path, map, members) => {
+            // That is room for most jobs, and each takes over the block of the last.
+            page.text.reserve(JOB_SIZE as usize / 4);
             for Member { name, place } in &members {
                 let subject = Subject { file: path.as_os_str().as_bytes(), member: Some(name) };
                 let listed = with_member(place, &map, |data| list_one(subject, data, options, &mut namer, &mut page));
