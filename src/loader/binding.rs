@@ -94,14 +94,12 @@ impl Process {
 
     /// The versions that are asked of a library which was found, and which lacks them. It is cheap.
     pub fn missing_versions(&self) -> Vec<MissingVersion> {
-        let mut offered: HashMap<ObjectId, HashSet<&[u8]>> = HashMap::default();
         let (mut missing, scope) = (Vec::new(), LazyCell::new(|| Scope::new(self)));
         for needed_by in self.ids() {
             let bindings = LazyCell::new(|| scope.bindings_without_table(needed_by));
             for need in self[needed_by].dynamic().version_needs() {
                 let Some(library) = self.library_named(needed_by, need.library) else { continue };
-                let read = || self[library].dynamic().version_definitions().map(|(_, name)| name).collect();
-                let lack = match offered.entry(library).or_insert_with(read) {
+                let lack = match self[library].file.versions() {
                     versions if versions.contains(need.name) => continue,
                     versions if versions.is_empty() => match bindings.get(&(library, need.name)) {
                         Some(&is_lazy) if self.insists_on_version_table => Lack::Aborts { is_lazy },

@@ -1,12 +1,13 @@
 //! The file system as the loader sees it, under a sysroot if there is one. Each path is opened once.
 
 use std::borrow::Cow;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use elsa::sync::FrozenMap;
+use foldhash::HashSet;
 use memmap2::{Mmap, MmapOptions};
 
 use super::header;
@@ -16,16 +17,41 @@ use crate::binary::{Format, Unreadable};
 /// Linux follows no more links than this in one path.
 const MAX_LINKS: usize = 40;
 
+/// A program of up to this size is sooner read than mapped and unmapped, which also stops every other thread.
+const SMALL: u64 = 256 << 10;
+
+pub enum Bytes {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(map) => map,
+            Self::Read(bytes) => bytes,
+        }
+    }
+}
+
 pub struct File {
-    pub map: Mmap,
+    pub bytes: Bytes,
     layout: Layout,
     /// The device and the inode.
     pub identity: (u64, u64),
+    versions: OnceLock<HashSet<Box<[u8]>>>,
 }
 
 impl File {
     pub fn dynamic(&self) -> Dynamic<'_> {
-        Dynamic::new(&self.layout, &self.map)
+        Dynamic::new(&self.layout, &self.bytes)
+    }
+
+    /// The names of the versions that it defines. Nearly every process asks the C library for them.
+    pub fn versions(&self) -> &HashSet<Box<[u8]>> {
+        self.versions.get_or_init(|| self.dynamic().version_definitions().map(|(_, name)| name.into()).collect())
     }
 }
 
@@ -52,10 +78,8 @@ impl Files {
 
     /// Where a path that the target would use stands on this machine.
     pub fn rooted(&self, path: &Path) -> PathBuf {
-        match (&self.sysroot, path.strip_prefix("/")) {
-            (Some(root), Ok(inside)) => root.join(inside),
-            _ => path.into(),
-        }
+        let rooted = self.sysroot.as_ref().and_then(|root| Some(root.join(path.strip_prefix("/").ok()?)));
+        rooted.unwrap_or_else(|| path.into())
     }
 
     /// Follows the links below a sysroot by hand, since an absolute one must not lead out of it.
@@ -91,10 +115,15 @@ impl Files {
 
     pub fn open(&self, path: &Path) -> &Result<Arc<File>, Failure> {
         let key = path.as_os_str().as_encoded_bytes();
-        self.opened.get(key).unwrap_or_else(|| self.opened.insert(key.into(), Box::new(self.open_afresh(path))))
+        self.opened.get(key).unwrap_or_else(|| self.opened.insert(key.into(), Box::new(self.read(path, 0))))
     }
 
+    /// For a file that is not kept.
     pub fn open_afresh(&self, path: &Path) -> Result<Arc<File>, Failure> {
+        self.read(path, SMALL)
+    }
+
+    fn read(&self, path: &Path, mapped_from: u64) -> Result<Arc<File>, Failure> {
         let unreadable = |error: io::Error| Failure::Unreadable(Unreadable::Io(error.to_string()));
         let real = self.confined(path);
         if real != path && real.as_os_str().is_empty() {
@@ -107,13 +136,19 @@ impl Files {
         if !status.is_file() {
             return Err(unreadable(io::Error::other("it is not a regular file")));
         }
-        // SAFETY: like the loader, we rely on nobody rewriting a library in place while it is read.
-        let map = unsafe { MmapOptions::new().len(status.len() as usize).map(&file) }.map_err(unreadable)?;
-        if Format::of(&map) != Format::Elf {
+        let bytes = if status.len() < mapped_from {
+            let mut bytes = Vec::with_capacity(status.len() as usize);
+            file.take(status.len()).read_to_end(&mut bytes).map(|_| Bytes::Read(bytes))
+        } else {
+            // SAFETY: like the loader, we rely on nobody rewriting a library in place while it is read.
+            unsafe { MmapOptions::new().len(status.len() as usize).map(&file) }.map(Bytes::Mapped)
+        };
+        let bytes = bytes.map_err(unreadable)?;
+        if Format::of(&bytes) != Format::Elf {
             return Err(Failure::NotElf);
         }
-        let layout =
-            Layout::parse(&map).map_err(|why| Failure::Damaged(why, map[..map.len().min(header::SIZE)].into()))?;
-        Ok(Arc::new(File { map, layout, identity: (status.dev(), status.ino()) }))
+        let damaged = |why| Failure::Damaged(why, bytes[..bytes.len().min(header::SIZE)].into());
+        let layout = Layout::parse(&bytes).map_err(damaged)?;
+        Ok(Arc::new(File { bytes, layout, identity: (status.dev(), status.ino()), versions: OnceLock::new() }))
     }
 }

@@ -246,7 +246,7 @@ impl Object {
     }
 
     pub fn data(&self) -> &[u8] {
-        &self.file.map
+        &self.file.bytes
     }
 
     /// The device and the inode.

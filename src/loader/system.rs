@@ -54,7 +54,7 @@ impl System {
     fn read(files: &Files, target: Target, interpreter_path: PathBuf) -> Self {
         let interpreter = files.open(&interpreter_path).as_ref().ok();
         let interpreter = interpreter.filter(|file| file.dynamic().layout.target == target).cloned();
-        let image = interpreter.as_ref().map_or(&[][..], |file| &file.map);
+        let image = interpreter.as_ref().map_or(&[][..], |file| &file.bytes);
         let folders = built_in_folders(image).unwrap_or_else(|| usual_folders(target));
         let lib = folders[0].find("/lib").map_or(&b"lib"[..], |at| &folders[0][at + 1..]).to_vec();
         let cache_path = files.rooted(as_path(built_in_cache(image).unwrap_or(b"/etc/ld.so.cache")));
@@ -83,7 +83,8 @@ impl System {
     /// The cache's best entry for this processor.
     pub fn cached(&self, name: &[u8]) -> Option<&Path> {
         let entries = self.cache.get(name)?;
-        let tuned = self.tuned_folders.iter().find_map(|folder| {
+        let has_tuned = entries.iter().any(|entry| entry.is_tuned);
+        let tuned = self.tuned_folders.iter().take_while(|_| has_tuned).find_map(|folder| {
             let is_inside = |path| as_path(path).parent().is_some_and(|parent| parent.ends_with(folder));
             entries.iter().find(|entry| entry.is_tuned && is_inside(&entry.path))
         });

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use object::elf;
 
 use super::files::{Failure, File};
@@ -21,6 +21,8 @@ use crate::toolchain::{as_path, as_word, run_path};
 const MAX_ATTEMPTS: usize = 1_000_000;
 /// So many entries of a run path are kept for the rules. The search takes them all.
 const MAX_RUN_PATH: usize = 1000;
+/// Few programs load more, so their tables need not grow.
+const USUAL_OBJECTS: usize = 48;
 
 pub fn load(loader: &Loader, path: &Path, stands_at: &Path, opens: &[Open]) -> Result<Process, Refusal> {
     let file = loader.files.open_afresh(path).map_err(|failure| match failure {
@@ -48,8 +50,8 @@ pub fn load(loader: &Loader, path: &Path, stands_at: &Path, opens: &[Open]) -> R
             ..Process::default()
         },
         program_file: program_file(loader, stands_at, interpreter.is_some()),
-        names: HashMap::default(),
-        identities: HashMap::default(),
+        names: HashMap::with_capacity(USUAL_OBJECTS),
+        identities: HashMap::with_capacity(USUAL_OBJECTS),
         attempts: 0,
     };
     walk.add(&as_word(stands_at), None, Found { path: stands_at.into(), reason: Reason::Program, file }, Vec::new());
@@ -138,7 +140,9 @@ impl Walk<'_> {
         let new = ObjectId(self.process.objects.len());
         let id = *self.identities.entry(file.identity).or_insert(new);
         for name in [needed_by.map(|_| name), file.dynamic().string(elf::DT_SONAME)].into_iter().flatten() {
-            self.names.entry(name.into()).or_insert(id);
+            if !self.names.contains_key(name.as_bstr()) {
+                self.names.insert(name.into(), id);
+            }
         }
         if id == new {
             let (name, needs, group) = (name.into(), Vec::new(), self.process.scopes.len());
@@ -192,8 +196,10 @@ impl Walk<'_> {
     }
 
     fn find(&mut self, written: &[u8], needer: ObjectId) -> Result<ObjectId, Vec<Attempt>> {
-        let path = self.expand(written, needer).ok_or(Vec::new())?;
-        let name = path.as_os_str().as_bytes();
+        // Most names are bare, and loaded already.
+        let is_bare = !written.iter().any(|byte| b"$/".contains(byte));
+        let path = if is_bare { None } else { Some(self.expand(written, needer).ok_or(Vec::new())?) };
+        let name = path.as_ref().map_or(written, |path| path.as_os_str().as_bytes());
         if let Some(&id) = self.names.get(name.as_bstr()) {
             return Ok(id);
         }
@@ -263,8 +269,9 @@ impl Walk<'_> {
         reason: Reason,
         tried: &mut Vec<Attempt>,
     ) -> Search {
+        let Some(list) = list.filter(|list| !list.is_empty()) else { return Continue(()) };
         let mut seen = HashSet::default();
-        for entry in list.iter().filter(|list| !list.is_empty()).flat_map(|list| list.split_str(":")) {
+        for entry in list.split_str(":") {
             let slashes = entry.iter().skip(1).rev().take_while(|&&byte| byte == b'/').count();
             let entry = &entry[..entry.len() - slashes];
             if let Some(folder) = self.expand(entry, owner).filter(|_| seen.insert(entry)) {
@@ -316,7 +323,7 @@ impl Walk<'_> {
             Ok(file) => {
                 let dynamic = file.dynamic();
                 let layout = dynamic.layout;
-                if let Some(objection) = header::objection(&file.map, target) {
+                if let Some(objection) = header::objection(&file.bytes, target) {
                     objection
                 } else if layout.file_type != elf::ET_DYN || !dynamic.is_dynamic() || dynamic.has_flag(elf::DF_1_PIE) {
                     Outcome::Unusable("is not a shared library".into())
