@@ -17,6 +17,7 @@ use crate::toolchain::{as_path, paths};
 /// Enough of a file to tell its kind.
 const HEAD: u64 = 64;
 
+#[derive(Debug)]
 pub struct Destination {
     path: PathBuf,
     was_there: bool,

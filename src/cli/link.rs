@@ -77,7 +77,8 @@ fn wrap(command: &Command, real: std::process::Command, ledger: Option<&Ledger>,
             policy.allowances.extend(local_allowances(settings).map_err(&mut note_trouble).unwrap_or_default());
         }
     }
-    let (link, verdict) = analyst::watch(command, &policy, ledger.map(Ledger::run), wait_for_link);
+    let is_timed = arguments.is_some_and(|it| it.reporting.timings);
+    let (link, verdict) = analyst::watch(command, &policy, ledger.map(Ledger::run), is_timed, wait_for_link);
     let verdict = verdict.map_err(note_trouble).ok().flatten();
     let has_reached_linker = verdict.is_some() || arguments.is_none();
     let mut verdict = verdict.unwrap_or_default();
@@ -124,7 +125,7 @@ fn wrap(command: &Command, real: std::process::Command, ledger: Option<&Ledger>,
         }
         _ => {}
     }
-    if arguments.is_some_and(|it| it.reporting.timings) {
+    if is_timed {
         say(&verdict.timings);
     }
     if let Some(ledger) = ledger.filter(|_| has_reached_linker) {

@@ -100,6 +100,12 @@ pub fn main() -> ExitCode {
 }
 
 fn parse(words: Vec<OsString>) -> Arguments {
+    // A build does this for every link, which cannot start until it is parsed.
+    if let [_, subcommand, dashes, command @ ..] = words.as_slice()
+        && (subcommand == "link" && dashes == "--" && !command.is_empty())
+    {
+        return Arguments { action: Action::Link(wrapping::Arguments::without_options(command)) };
+    }
     if words.len() <= 2 && words.get(1).is_none_or(|word| word == "-h" || word == "--help" || word == "help") {
         manual::with_overview(Arguments::command()).get_matches_from(&words);
     }
@@ -130,4 +136,19 @@ fn complain(error: &anyhow::Error) {
 /// Writes to standard error, with colour only on a terminal. If that is closed, there is nobody to tell.
 fn say(text: impl AsRef<[u8]>) {
     _ = std::io::Write::write_all(&mut anstream::stderr(), text.as_ref());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_without_options_gets_the_defaults_of_the_parser() {
+        let words = Vec::from_iter("linklens link -- gcc --fix -- a.o".split(' ').map(OsString::from));
+        let [quick, parsed] = [parse(words.clone()), Arguments::parse_from(words)].map(|it| match it.action {
+            Action::Link(arguments) => format!("{arguments:?}"),
+            _ => panic!("it is no link"),
+        });
+        assert_eq!(quick, parsed);
+    }
 }

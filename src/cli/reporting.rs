@@ -15,9 +15,10 @@ use crate::rules;
 use crate::toolchain::path_word;
 use crate::watch::policy::{self, Allowance, Policy};
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// For people, on standard error
+    #[default]
     Text,
     Json,
     /// SARIF 2.1.0, for code hosts
@@ -26,7 +27,7 @@ pub enum Format {
     Markdown,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Threshold {
     Error,
     Warning,
@@ -37,7 +38,7 @@ fn parse_allowance(text: &str) -> Result<Allowance, String> {
     Ok(Allowance { cause: rules::find_cause(cause)?.name.into(), symbol, file: None })
 }
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Options {
     /// Fail if there is a finding of this severity or worse
     #[arg(long, value_name = "SEVERITY", ignore_case = true)]

@@ -15,7 +15,7 @@ use crate::toolchain::{messages, process, terminal};
 use crate::watch::analyst::Finished;
 use crate::watch::policy::Policy;
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Arguments {
     /// Run the repaired command in place of a link that fails, and go by its result
     #[arg(long)]
@@ -35,6 +35,10 @@ pub fn words(typed: &[OsString]) -> Vec<BString> {
 }
 
 impl Arguments {
+    pub fn without_options(command: &[OsString]) -> Self {
+        Self { command: command.into(), ..Self::default() }
+    }
+
     pub fn claiming_output(mut self) -> anyhow::Result<Self> {
         self.reporting.claim_output(&words(&self.command))?;
         Ok(self)

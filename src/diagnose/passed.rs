@@ -12,7 +12,7 @@ use crate::binary::store::Store;
 use crate::facts::bindings::sides::Sides;
 use crate::facts::link::Link;
 use crate::facts::loose_files;
-use crate::facts::success::{OWN_PROGRAM, Program, Success, fault_count, load_linked};
+use crate::facts::success::{Program, Success, fault_count, load_linked, rehearse_loading};
 use crate::facts::world::{Hints, World};
 use crate::link::files::Files;
 use crate::link::line::Output;
@@ -59,8 +59,9 @@ pub fn check_link(
     }
     let output = as_path(command.output());
     let programs = || {
-        // The loader reads its cache and the C library while the linker is still at work.
-        _ = world.loader.load(OWN_PROGRAM.as_ref());
+        // What is done while the linker is still at work costs the build nothing. Most checks need no more scratch.
+        rehearse_loading(&world.loader);
+        world.bench.scratch.remove_if_empty();
         Vec::from_iter((is_run_here(&link) && has_linked()).then(|| (output.into(), output.into())))
     };
     let mut engine = Engine::new(Some(Rc::new(command.clone())), link.clone());
@@ -75,6 +76,9 @@ pub fn check_link(
         diagnosis.fix =
             trial.output.filter(|it| faults(it) <= most()).map(|_| (Command::clone(&repaired), edits.into()));
     }
+    // The process ends with this check, and the build should not wait while its memory is freed.
+    world.bench.scratch.remove();
+    std::mem::forget(link);
     Ok(diagnosis)
 }
 

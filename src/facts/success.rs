@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use bstr::{BString, ByteSlice};
 use object::elf;
@@ -50,13 +51,21 @@ pub type Program = (PathBuf, PathBuf);
 
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
 
+static OWN_TARGET: LazyLock<Option<Target>> = LazyLock::new(|| Target::of(&map(OWN_PROGRAM.as_ref()).ok()?));
+
+/// Reads the loader's cache and the C library, which the loading of any program will need.
+pub fn rehearse_loading(loader: &Loader) {
+    LazyLock::force(&OWN_TARGET);
+    _ = loader.load(OWN_PROGRAM.as_ref()).map(|process| process.missing_versions());
+}
+
 /// What the loader would do with `file` if it were at `place`. A program for another machine is
 /// loaded there, among files that we cannot see, and a library may count on its program.
 pub fn load(loader: &Loader, file: &Path, place: &Path) -> Option<Process> {
-    let target = |path: &Path| Target::of(&map(path).ok()?);
-    let process = progress::step("replaying the loader", || {
-        (target(file)? == target(OWN_PROGRAM.as_ref())?).then(|| loader.load_as(file, place).ok())?
-    })?;
+    let process = progress::step("replaying the loader", || loader.load_as(file, place).ok())?;
+    if Some(process[ObjectId::PROGRAM].dynamic().layout.target) != *OWN_TARGET {
+        return None;
+    }
     let is_program = process[ObjectId::PROGRAM].dynamic().interpreter().is_some();
     (is_program && process.missing_interpreter.is_none()).then_some(process)
 }

@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use bstr::BString;
+use tempfile::TempDir;
 
 use super::command::{Arg, Command};
 use super::driver::Language;
@@ -13,7 +15,8 @@ use super::linker_options::LinkerOption;
 use super::{as_path, as_word, joined, process};
 
 pub struct Scratch {
-    folder: tempfile::TempDir,
+    /// The path is leaked, since it is lent out for longer than the lock is held.
+    folder: Mutex<Option<(TempDir, &'static Path)>>,
     files_made: AtomicUsize,
 }
 
@@ -105,14 +108,35 @@ pub struct Trial {
     pub said: Vec<u8>,
 }
 
+fn new_folder() -> std::io::Result<(TempDir, &'static Path)> {
+    let folder = process::temporary_folder()?;
+    let path = Box::leak(Box::<Path>::from(folder.path()));
+    Ok((folder, path))
+}
+
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let folder = process::temporary_folder().context("cannot make a scratch folder")?;
-        Ok(Self { folder, files_made: AtomicUsize::new(0) })
+        let folder = new_folder().context("cannot make a scratch folder")?;
+        Ok(Self { folder: Some(folder).into(), files_made: AtomicUsize::new(0) })
     }
 
+    fn folder(&self) -> MutexGuard<'_, Option<(TempDir, &'static Path)>> {
+        self.folder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// After [`Self::remove`], it makes a new folder. If that fails, so does all that is written there.
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        let mut folder = self.folder();
+        *folder = folder.take().or_else(|| new_folder().ok());
+        folder.as_ref().map_or("/dev/null".as_ref(), |it| it.1)
+    }
+
+    pub fn remove(&self) {
+        *self.folder() = None;
+    }
+
+    pub fn remove_if_empty(&self) {
+        self.folder().take_if(|(_, path)| path.read_dir().is_ok_and(|mut files| files.next().is_none()));
     }
 
     pub(super) fn new_path(&self, ending: &str) -> PathBuf {
@@ -199,5 +223,23 @@ impl Scratch {
         let (trial, output) = self.redirected(command);
         let done = self.run_in(Path::new("."), &trial.words())?;
         Ok(Trial { output: done.status.success().then_some(output), said: done.stderr })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_goes_early_only_if_it_is_empty_and_comes_back_when_it_is_needed() {
+        let scratch = Scratch::new().unwrap();
+        let first = scratch.path();
+        scratch.remove_if_empty();
+        let file = scratch.new_path(".o");
+        fs::write(&file, "").unwrap();
+        scratch.remove_if_empty();
+        assert!(!first.exists() && file.exists());
+        scratch.remove();
+        assert!(!file.parent().unwrap().exists());
     }
 }

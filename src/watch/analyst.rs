@@ -44,11 +44,16 @@ pub fn watch(
     command: &Command,
     policy: &Policy,
     run: Option<Run>,
+    is_timed: bool,
     wait_for_link: impl FnOnce() -> Finished,
 ) -> (Finished, Result<Option<Verdict>>) {
     if run.is_some() || std::env::var_os("MAKELEVEL").is_some() {
         progress::hush();
     }
+    let verdict = |diagnosis| {
+        let timings = if is_timed { progress::timings() } else { String::new() };
+        Verdict { timings, ..verdict(policy, diagnosis) }
+    };
     // Most links work, so the check starts at once.
     let checker = Analyst::start(|mut signal| {
         progress::hush();
@@ -65,7 +70,7 @@ pub fn watch(
             &|it| policy.is_allowed(it),
             || *has_linked,
         )?;
-        Ok(Some(verdict(policy, diagnosis)))
+        Ok(Some(verdict(diagnosis)))
     });
     let finished = wait_for_link();
     let outcome = match finished.status {
@@ -81,7 +86,7 @@ pub fn watch(
                     finished.is_linker,
                     Hints { run: run.clone(), ..Hints::default() },
                 )?;
-                Ok(diagnosis.map(|diagnosis| verdict(policy, diagnosis)))
+                Ok(diagnosis.map(verdict))
             };
             Analyst::start(diagnose).and_then(Analyst::conclude)
         }
@@ -105,8 +110,7 @@ fn verdict(policy: &Policy, diagnosis: Diagnosis) -> Verdict {
         fix,
         variables: variables.unwrap_or_default(),
         fix_words: words.into_iter().map(Into::into).collect(),
-        timings: progress::timings(),
-        troubles: Vec::new(),
+        ..Verdict::default()
     }
 }
 

@@ -1,6 +1,8 @@
 //! The processes above this one, as `/proc` shows them.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -23,8 +25,15 @@ impl Process {
         format!("/proc/{}/{name}", self.0).into()
     }
 
+    /// These files claim to be empty, and so `fs::read` would take them a few bytes at a time.
+    fn read(self, name: &str) -> Option<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(4096);
+        File::open(self.entry(name)).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
     fn strings(self, name: &str) -> Vec<BString> {
-        let bytes = std::fs::read(self.entry(name)).unwrap_or_default();
+        let bytes = self.read(name).unwrap_or_default();
         bytes.strip_suffix(b"\0").map(|all| all.split_str("\0").map(BString::from).collect()).unwrap_or_default()
     }
 
@@ -87,9 +96,10 @@ impl Process {
     }
 
     fn parent(self) -> Option<Self> {
-        let status = std::fs::read(self.entry("status")).ok()?;
-        let number = status.lines().find_map(|line| line.strip_prefix(b"PPid:"))?;
-        Some(Self(number.trim().to_str().ok()?.parse().ok()?)).filter(|parent| parent.0 > 0)
+        // It follows the name, which may hold anything, and the state.
+        let status = self.read("stat")?;
+        let number = status.rsplit_once_str(") ")?.1.split_str(" ").nth(1)?;
+        Some(Self(number.to_str().ok()?.parse().ok()?)).filter(|parent| parent.0 > 0)
     }
 
     /// This process and those above it.
