@@ -14,7 +14,7 @@ use crate::packages::releases::numbers;
 use crate::search::catalog::tidy;
 use crate::search::origin::conda_prefix;
 use crate::search::origin::is_installed;
-use crate::search::{library_name, list, prefixes};
+use crate::search::{is_archive_name, library_name, list, prefixes};
 use crate::toolchain::driver::{self, Language};
 use crate::toolchain::{as_path, as_word, process};
 
@@ -84,6 +84,13 @@ impl Link<'_> {
     /// False where the system's libraries are not made for this link.
     pub fn is_for_this_system(&self) -> bool {
         self.line.sysroot.is_none() && self.c_library().is_none_or(|it| it == CLibrary::Glibc)
+    }
+
+    /// True for a folder of glibc's builds, where the link has another C library. They would often link all the same.
+    pub fn is_for_other_c_library(&self, folder: &Path) -> bool {
+        let needs_glibc = |path: &PathBuf| matches!(self.world.bench.files.open(path), Ok(Contents::Shared(it)) if it.dependencies.contains(&&b"libc.so.6"[..]));
+        self.c_library().is_some_and(|it| it != CLibrary::Glibc)
+            && list(folder).iter().filter(|it| library_name(it).is_some() && !is_archive_name(it)).any(needs_glibc)
     }
 
     /// The conda environment that the sysroot is part of.

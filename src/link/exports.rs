@@ -80,18 +80,23 @@ impl ExportRules {
     }
 
     /// The version script that makes a symbol local, and its pattern that does.
-    pub fn making_local(&self, name: &[u8], flavor: Flavor) -> Option<(&Path, &BString)> {
-        // A name outranks a wildcard, and that a lone `*`. Among wildcards, the linkers choose differently.
+    pub fn making_local(&self, name: &[u8], line: &Line) -> Option<(&Path, &BString)> {
+        let Patterns { list, wildcards, demangles, .. } = &self.versions;
+        let is_early_mold = line.is_before(Flavor::Mold, (2, 0));
+        // mold 1 takes the first pattern that fits, of whatever kind, but the last where all are plain names.
+        let is_plain = is_early_mold && !demangles && wildcards.iter().all(|&at| list[at].pattern == "*");
+        // To the others a name outranks a wildcard, and that a lone `*`. Among equals they choose differently.
         let rank = |&at: &usize| {
-            let Listed { ref pattern, node, is_local, is_wildcard, .. } = self.versions.list[at];
+            let Listed { ref pattern, node, is_local, is_wildcard, .. } = list[at];
             let (node, place, is_global) = (node as isize, at as isize, isize::from(!is_local));
-            let among_equals = match flavor {
+            let among_equals = match line.flavor() {
+                Flavor::Mold if is_early_mold => (if is_plain && !is_wildcard { place } else { -place }, 0),
+                Flavor::Mold => (is_global, 0),
                 _ if !is_wildcard => (-node, is_global),
                 Flavor::Gnu => (is_global, 0),
                 Flavor::Gold | Flavor::Lld => (node, is_global),
-                Flavor::Mold => (-place, 0),
             };
-            (!is_wildcard, pattern != "*", among_equals)
+            (!is_wildcard && !is_early_mold, pattern != "*", among_equals)
         };
         let at =
             self.versions.fitting(name).into_iter().max_by_key(rank).filter(|&at| self.versions.list[at].is_local)?;

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use object::SectionIndex;
 
-use super::inputs::Inputs;
+use super::dependencies::soname;
+use super::inputs::{Input, Inputs};
 use super::line::{Line, Output};
 use super::liveness::live_sections;
 use super::placement::Placement;
@@ -11,6 +12,7 @@ use super::provided::Provided;
 use super::resolve::Resolution;
 use super::table::{Barrier, Key, Slot, SlotId, Strength};
 use super::unit::{Body, Reference, UnitId};
+use crate::binary::Contents;
 use crate::binary::elf::Section;
 use crate::binary::script::Fate;
 use crate::toolchain::linker::Flavor;
@@ -43,6 +45,7 @@ pub fn unresolved<'data>(
     let provided = Provided::new(line, inputs, resolution);
     let ignored = line.values(|it| if let LinkerOption::IgnoreUnresolved(name) = it { Some(name) } else { None });
     let ignored: HashSet<&[u8]> = ignored.map(|name| name.as_slice()).collect();
+    let excused = excused_by_weak_use(line, resolution);
     let live = std::cell::OnceCell::new();
     let mut list: Vec<Unresolved> = Vec::new();
     let mut places: HashMap<SlotId, usize> = HashMap::default();
@@ -59,7 +62,9 @@ pub fn unresolved<'data>(
             let slot = &resolution.table[reference.slot];
             let is_refused = match unit.body {
                 Body::Object(_) => {
-                    (!is_weak || must_be_met_though_weak(line, slot)) && is_refused_to_object(line, slot)
+                    (!is_weak || must_be_met_though_weak(line, slot))
+                        && is_refused_to_object(line, slot)
+                        && !excused.contains(&reference.slot)
                 }
                 Body::Shared(_) => is_refused_to_library(line, slot, is_collected),
             };
@@ -72,7 +77,7 @@ pub fn unresolved<'data>(
         };
         let references = if is_weak { &unit.weak_references } else { &unit.references };
         let open: Vec<&Reference> = references.iter().filter(is_open).collect();
-        if open.is_empty() || unit.body.shared().is_some_and(|_| !checks_library(line, resolution, id)) {
+        if open.is_empty() || unit.body.shared().is_some_and(|_| !checks_library(line, inputs, resolution, id)) {
             continue;
         }
         let placement = Placement::of(line, inputs, unit);
@@ -114,12 +119,11 @@ pub fn unresolved<'data>(
     let in_options = inputs.roots.iter().filter(|&name| required.contains(name)).map(|&name| (name, true));
     for (name, is_required) in in_options.chain(in_expressions.map(|name| (name, false))) {
         // An expression needs an address, which a shared library's symbol does not have yet.
-
         let weakest =
             if is_required || line.flavor() == Flavor::Mold { Strength::Indirect } else { Strength::Provided };
-        // mold 1 asks only about what no object names.
+        // mold asks only about what no object names.
         let is_let_off = |slot: &Slot| {
-            is_required && (slot.is_used_weakly || slot.is_used_strongly) && line.is_before(Flavor::Mold, (2, 0))
+            is_required && (slot.is_used_weakly || slot.is_used_strongly) && line.flavor() == Flavor::Mold
         };
         if let Some(id) = resolution.table.id(Key::plain(name))
             && resolution.table[id].strength() < Some(weakest)
@@ -131,6 +135,18 @@ pub fn unresolved<'data>(
         }
     }
     list
+}
+
+/// In a shared library, mold 2 leaves a symbol to the loader if the first object that uses it does so weakly.
+fn excused_by_weak_use(line: &Line, resolution: &Resolution) -> HashSet<SlotId> {
+    let (mut needed, mut excused) = (HashSet::default(), HashSet::default());
+    let applies = line.is_since(Flavor::Mold, (2, 0)) && line.output == Output::Shared;
+    for unit in resolution.units.iter().filter(|unit| applies && unit.body.object().is_some()) {
+        needed.extend(unit.references.iter().map(|it| it.slot));
+        let weak = unit.weak_references.iter().map(|it| it.slot);
+        excused.extend(weak.filter(|&slot| !needed.contains(&slot) && !resolution.table[slot].is_hidden()));
+    }
+    excused
 }
 
 /// One strong reference makes all strong, except to mold. gold and mold 1 also refuse a hidden one that a library would serve.
@@ -178,19 +194,22 @@ fn is_refused_to_library(line: &Line, slot: &Slot, is_collected: impl Fn(&Slot) 
         }
         // gold leaves a symbol that an object uses too to the check of objects.
         Flavor::Gold => is_checked && slot.definition.is_none() && !slot.is_used_strongly && !slot.is_used_weakly,
-        Flavor::Mold => is_checked && slot.definition.is_none() && slot.in_library.is_none(),
+        Flavor::Mold => line.checks_libraries && slot.definition.is_none() && slot.in_library.is_none(),
         Flavor::Lld if slot.definition.is_none() && !slot.is_strong_to_lld() => false,
         _ => is_checked && (is_barred || (slot.definition.is_none() && slot.in_library.is_none())),
     }
 }
 
 /// gold, lld and mold load no dependencies, so they check only a library that has all of its own in the link command.
-fn checks_library(line: &Line, resolution: &Resolution, id: UnitId) -> bool {
+fn checks_library(line: &Line, inputs: &Inputs, resolution: &Resolution, id: UnitId) -> bool {
     let is_on_line = |name: &&[u8]| {
-        resolution.units.iter().any(|unit| {
-            let file_name = unit.path.file_name().map(|name| name.as_encoded_bytes());
-            unit.body.shared().is_some_and(|library| library.soname.or(file_name) == Some(name))
-        })
+        // To mold, one that `--as-needed` drops counts too.
+        let is_it = |it: &Input| matches!(it.contents, Contents::Shared(library) if soname(it, library) == *name);
+        (line.flavor() == Flavor::Mold && inputs.list.iter().any(is_it))
+            || resolution.units.iter().any(|unit| {
+                let file_name = unit.path.file_name().map(|name| name.as_encoded_bytes());
+                unit.body.shared().is_some_and(|library| library.soname.or(file_name) == Some(name))
+            })
     };
     line.flavor() == Flavor::Gnu
         || resolution[id].body.shared().is_some_and(|library| library.dependencies.iter().all(is_on_line))

@@ -79,6 +79,11 @@ impl Line {
                 LinkerOption::AllowDuplicates(on) => line.allows_duplicates = on,
                 LinkerOption::FortranCommon(on) => line.fills_commons = on,
                 // To gold and mold, `--unresolved-symbols` bears only on the check of objects.
+                LinkerOption::ReportUndefined { in_objects: Some(reports), in_libraries: Some(_) }
+                    if line.is_since(Flavor::Mold, (2, 0)) =>
+                {
+                    checks_objects = Some(reports)
+                }
                 LinkerOption::ReportUndefined { in_objects: Some(reports), in_libraries: Some(in_libraries) }
                     if matches!(flavor, Flavor::Gold | Flavor::Mold) =>
                 {

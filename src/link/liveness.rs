@@ -126,9 +126,11 @@ fn roots<'a, 'data>(
     let init = line.values(|it| if let LinkerOption::Init(name) = it { Some(name) } else { None }).last();
     let fini = line.values(|it| if let LinkerOption::Fini(name) = it { Some(name) } else { None }).last();
     let hooks = [init.map_or(b"_init".as_slice(), |name| name), fini.map_or(b"_fini".as_slice(), |name| name)];
-    let hooks = hooks.into_iter().filter(|_| !line.is_before(Flavor::Mold, (2, 0)));
+    let hooks = hooks.into_iter().filter(|_| flavor != Flavor::Mold);
     let externs = inputs.steps.iter().filter_map(|step| if let Step::Extern(name) = step { Some(*name) } else { None });
-    let keeps_operands = |it: &&&Assignment| it.name.is_none() || matches!(flavor, Flavor::Gold | Flavor::Lld);
+    let keeps_operands = |it: &&&Assignment| {
+        it.name.is_none() || matches!(flavor, Flavor::Gold | Flavor::Lld) || line.is_since(Flavor::Mold, (2, 0))
+    };
     let operands = counted.iter().filter(keeps_operands).flat_map(|it| it.operands());
     let named: HashSet<&[u8]> = inputs
         .roots

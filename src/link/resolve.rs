@@ -97,8 +97,8 @@ impl<'data> Resolution<'data> {
         }
         resolver.apply_version_scripts();
         let mut result = resolver.result;
-        // mold looks for duplicates only in what `--gc-sections` has left.
-        if line.flavor() == Flavor::Mold && line.gc_sections && !result.duplicates.is_empty() {
+        // mold 1 looks for duplicates only in what `--gc-sections` has left.
+        if line.is_before(Flavor::Mold, (2, 0)) && line.gc_sections && !result.duplicates.is_empty() {
             let live = live_sections(line, inputs, &result);
             result.duplicates.retain(|Duplicate { second: (unit, it), .. }| {
                 it.section().is_none_or(|it| live.contains(&(*unit, it)))
@@ -432,7 +432,7 @@ impl<'data> Resolver<'_, 'data> {
             let is_own = slot.definition.is_some_and(|it| {
                 it.strength > Strength::Shared && it.source.is_none_or(|(_, symbol)| symbol.version.is_none())
             });
-            if is_own && slot.barrier.is_none() && rules.making_local(slot.key.name, self.line.flavor()).is_some() {
+            if is_own && slot.barrier.is_none() && rules.making_local(slot.key.name, self.line).is_some() {
                 slot.barrier = Some(Barrier::VersionScript);
             }
         }

@@ -328,7 +328,7 @@ fn assert_agrees_on_random_links(flavor: Flavor) {
         .map(|name| Arc::new(Linker::identify(&find(name), None)))
         .filter(|it| it.flavor == flavor);
     let mut all = differences(&linkers.next().unwrap(), if is_long() { 10_000 } else { 96 });
-    all.extend(linkers.flat_map(|newest| differences(&newest, 1_000)));
+    all.extend(linkers.flat_map(|newest| differences(&newest, 10_000)));
     assert!(all.is_empty(), "{}", all.join("\n"));
 }
 

@@ -117,7 +117,7 @@ fn made_local<'data>(facts: &Failure<'data>, reference: &Undefined<'data>) -> Op
             )
         }
         table::Barrier::VersionScript => {
-            let (script, pattern) = link.inputs.exports.making_local(reference.name(), link.line.flavor())?;
+            let (script, pattern) = link.inputs.exports.making_local(reference.name(), &link.line)?;
             let evidence = file_evidence(script, format!("has `{pattern}` under `local:`"));
             let help = format!("list `{}` under `global:` in {}", reference.name().as_bstr(), short(script));
             (format!("the version script {}", short(script)), Some(evidence), help)

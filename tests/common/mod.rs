@@ -83,6 +83,9 @@ impl Build {
             .env("CCACHE_DIR", self.root.path().join("ccache"))
             .env("XDG_CACHE_HOME", self.root.path().join("cache"))
             .env_remove("MAKELEVEL")
+            // linklens would look for libraries in the prefixes that these lead to.
+            .env_remove("MORE_LINKERS")
+            .env_remove("MORE_GFORTRANS")
             // Cargo sets this for tests, and GNU ld searches it.
             .env_remove("LD_LIBRARY_PATH");
         command

@@ -45,8 +45,9 @@ struct Reader<'r, 'a, 'data> {
     /// Each part that joins, with the symbol that it is taken for.
     live: BTreeMap<Part, Option<SlotId>>,
     pending: Vec<Part>,
-    /// mold 2 lets no shared library serve a hidden reference.
     hidden: HashSet<Key<'data>>,
+    /// The hidden symbols that no shared library may serve.
+    barred: HashSet<Key<'data>>,
 }
 
 pub fn read_line(resolver: &mut Resolver) {
@@ -59,6 +60,7 @@ pub fn read_line(resolver: &mut Resolver) {
         live: BTreeMap::new(),
         pending: Vec::new(),
         hidden: HashSet::default(),
+        barred: HashSet::default(),
     };
     let mut sonames = HashSet::default();
     for (id, input) in inputs.iter() {
@@ -73,8 +75,8 @@ pub fn read_line(resolver: &mut Resolver) {
             _ if input.is_lazy() => _ = reader.resolver.open(id),
             _ => {
                 for part in reader.resolver.parts(id) {
-                    // mold 2 ranks a member as such even under `--whole-archive`.
-                    let is_optional = part.1.is_some() && reader.resolver.line.is_since(Flavor::Mold, (2, 0));
+                    // mold 2.40 ranks even an object as it does a member, which 2.37 did not.
+                    let is_optional = reader.resolver.line.is_since(Flavor::Mold, (2, 38));
                     reader.claim(
                         part,
                         reader.resolver.object(part).into_iter().flat_map(|it| it.offered()),
@@ -95,6 +97,9 @@ pub fn read_line(resolver: &mut Resolver) {
     }
     while let Some(part) = reader.pending.pop() {
         reader.follow(part);
+        if reader.pending.is_empty() && reader.bar_libraries() {
+            reader.pending.extend(reader.live.keys());
+        }
     }
     for (part @ (id, _), pulled_for) in reader.live {
         match inputs[id].contents {
@@ -123,6 +128,22 @@ impl<'data> Reader<'_, '_, 'data> {
         });
     }
 
+    /// mold 2 starts anew, with what it has taken, if only a shared library defines a hidden symbol. True if so.
+    fn bar_libraries(&mut self) -> bool {
+        let is_shared = |key: &Key| {
+            self.claims
+                .get(key)
+                .is_some_and(|(_, (id, _))| matches!(self.resolver.inputs[*id].contents, Contents::Shared(_)))
+        };
+        let mut open: HashSet<_> = self.hidden.difference(&self.barred).copied().filter(is_shared).collect();
+        if !open.is_empty() {
+            let offered = self.live.keys().filter_map(|&part| self.resolver.object(part)).flat_map(|it| it.offered());
+            offered.flat_map(Key::served_by_symbol).for_each(|key| _ = open.remove(&key));
+        }
+        self.barred.extend(&open);
+        !open.is_empty()
+    }
+
     /// The best of the members that offer a symbol. Each is read only once, however many symbols it offers.
     fn best_offer(&mut self, id: SlotId) -> Option<(Rank, Part)> {
         let (resolver, result) = (&*self.resolver, &self.resolver.result);
@@ -145,7 +166,7 @@ impl<'data> Reader<'_, '_, 'data> {
     fn reach(&mut self, key: Key<'data>, accepts: impl Fn(Rank, &Contents) -> bool) {
         let (id, inputs) = (self.resolver.result.table.intern(key), self.resolver.inputs);
         let is_shared = |&(_, (input, _)): &(Rank, Part)| matches!(inputs[input].contents, Contents::Shared(_));
-        let claim = self.claims.get(&key).copied().filter(|claim| !self.hidden.contains(&key) || !is_shared(claim));
+        let claim = self.claims.get(&key).copied().filter(|claim| !self.barred.contains(&key) || !is_shared(claim));
         if self.resolver.result.table[id].definition.is_some() || claim.is_some_and(|(rank, _)| rank <= Rank::Weak) {
             return;
         }
@@ -168,6 +189,10 @@ impl<'data> Reader<'_, '_, 'data> {
             self.hidden.extend((symbol.is_hidden && line.is_since(Flavor::Mold, (2, 0))).then_some(key));
             match (body, symbol.place) {
                 (Body::Object(_), Place::Undefined) if symbol.is_needed() => self.reach(key, |_, _| true),
+                // In mold 2, even a weak reference keeps a library.
+                (Body::Object(_), Place::Undefined) if line.is_since(Flavor::Mold, (2, 0)) => {
+                    self.reach(key, |_, it| matches!(it, Contents::Shared(_)))
+                }
                 (Body::Object(_), Place::Common) => self.reach(key, |rank, _| rank < Rank::Common),
                 // A library's need keeps another library only if such needs are checked.
                 (Body::Shared(_), Place::Undefined) if symbol.is_needed() || line.is_before(Flavor::Mold, (2, 0)) => {

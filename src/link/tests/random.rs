@@ -230,7 +230,7 @@ fn archive(members: &[(usize, ObjectFile)]) -> Vec<u8> {
     [b"!<arch>\n".to_vec(), entry("/", &index), body].concat()
 }
 
-const SCRIPTS: [(&str, &str); 17] = [
+const SCRIPTS: [(&str, &str); 18] = [
     ("libscript.so", "GROUP ( lib2.a -l1 )"),
     ("libneeded.so", "OUTPUT_FORMAT(elf64-x86-64) INPUT ( AS_NEEDED ( -lother ) -l0 )"),
     ("all.map", "V1 { global: *; };"),
@@ -238,6 +238,7 @@ const SCRIPTS: [(&str, &str); 17] = [
     ("some.map", "{ global: s[01]; s3; local: s*; };"),
     ("nodes.map", "A { global: s*; local: t6; }; B { local: *; } A;"),
     ("wild.map", "A { local: s[0-3]; }; B { global: s[2-5]; } A;"),
+    ("but.map", "{ global: s*; local: s2; };"),
     ("export.list", "{ s1; s[23]; };"),
     ("version.ld", "VERSION { { global: s2; local: *; }; }"),
     ("extern.ld", "EXTERN(s2 s5)"),
@@ -333,7 +334,7 @@ const PIECES: &[(&str, u32, &str)] = &[
     ("l", 1, "--fortran-common|-z nostart-stop-gc"),
     ("b", 1, "--gc-keep-exported|-z start-stop-gc|--ignore-unresolved-symbol s[0-5]|--copy-dt-needed-entries"),
     ("bglm", 1, "-(init|fini) s[245]"),
-    ("bglm", 4, "--version-script=@/(none|some|nodes|wild)\\.map"),
+    ("bglm", 4, "--version-script=@/(none|some|nodes|wild|but)\\.map"),
     ("blm", 1, "@/version\\.ld"),
     ("bglm", 3, "--exclude-libs (ALL|lib[0-2]\\.a|lib2)"),
     // mold 1.10 never ends if that list has a comma.
