@@ -55,6 +55,11 @@ pub fn write(plan: &Plan) -> String {
             Some(Form::Object(..)) => Some("The result must be a new handle; Fortran destroys it.".into()),
             _ => None,
         });
+        notes.extend(callback.signature.parameters.iter().filter(|it| it.is_replaced()).map(|it| {
+            let (what, fate) =
+                if it.form == Form::NewText { ("a string from malloc", "frees") } else { ("a new handle", "destroys") };
+            format!("To allocate {0}, set *{0} to {what}; Fortran {fate} it.", it.name())
+        }));
         text += &format!("\n{}", comment(&notes));
         let (parameters, _) = types.parameters(&callback.signature, &mut types.namer.inner());
         text += &declaration(

@@ -80,6 +80,17 @@ impl Writer<'_> {
                 let blank = (parameter.intent == Intent::Out).then(|| format!("std::fill_n({name}, {length}, ' ');"));
                 return (view(Element::Text, 1), blank, format!("{}({name}, {length})", view(Element::Text, 1)));
             }
+            Form::NewText | Form::Object(..) if parameter.is_replaced() => {
+                let (ty, empty) = match parameter.form {
+                    Form::Object(class, _) => (self.class_name(class), "(nullptr)"),
+                    _ => ("std::string".into(), ""),
+                };
+                let line = Some(format!("{ty} {local}{empty};"));
+                return match parameter.is_optional() {
+                    true => (pointer(&ty, false), line, format!("{name} ? &{local} : nullptr")),
+                    false => (declare(&ty, "&"), line, local.to_owned()),
+                };
+            }
             Form::Object(class, _) => {
                 let (ty, handle) = (self.class_name(*class), self.types.class(*class));
                 let line = format!(
@@ -119,17 +130,30 @@ impl Writer<'_> {
         let (declarations, given) = self.given(id, &mut namer);
         let (signature, name, function) = (given.signature, &self.callbacks[&id], namer.claim("function"));
         let count = signature.parameters.len();
-        let (mut lines, mut arguments) = (Vec::new(), Vec::new());
+        let (mut lines, mut arguments, mut outputs) = (Vec::new(), Vec::new(), String::new());
         for at in 0..count {
-            let (_, local, argument) = self.receive(&given, at, &namer.claim(&format!("{}_object", given.names[at].0)));
-            let length = &given.names[at].1;
-            lines.extend(
-                (!length.is_empty() && !argument.contains(length.as_str())).then(|| format!("(void){length};")),
-            );
+            let (name, length) = &given.names[at];
+            let own = namer.claim(&format!("{name}_object"));
+            let (_, local, argument) = self.receive(&given, at, &own);
+            if signature.at(at).is_replaced() {
+                let length = if length.is_empty() { String::new() } else { format!(", {length}") };
+                outputs += &format!("        linklens::hand_over({own}, {name}{length});\n");
+            } else if !length.is_empty() && !argument.contains(length.as_str()) {
+                lines.push(format!("(void){length};"));
+            }
             lines.extend(local);
             arguments.push(argument);
         }
-        let call = format!("{function}({})", arguments.join(", "));
+        let mut call = format!("{function}({})", arguments.join(", "));
+        if !outputs.is_empty() {
+            let value = namer.claim("value");
+            call = match signature.result {
+                Some(_) => {
+                    format!("[&] {{\n        auto {value} = {call};\n{outputs}        return {value};\n    }}()")
+                }
+                None => format!("[&] {{\n        {call};\n{outputs}    }}()"),
+            };
+        }
         lines.push(match (signature.result.as_ref().map(|result| &result.form), given.names.get(count)) {
             (Some(Form::NewText), Some((result, length))) => {
                 let room = given.extents(&[signature.at(count).length().cloned()]);

@@ -15,6 +15,18 @@ template <class T, std::size_t Rank> void store(const array<T, Rank> &from, cons
     store(from, to.data());
 }
 
+/// Stores what a callback has set for an allocatable. What it leaves empty is not allocated.
+inline void hand_over(const std::string &text, char **to, std::size_t *length)
+{
+    if (to && !text.empty())
+        *to = give(text, length);
+}
+template <class C> void hand_over(const object &what, C **to)
+{
+    if (to && what)
+        *to = static_cast<C *>(access::copy(what)), access::share(nullptr, &what);
+}
+
 /// The shim's function that gives a trampoline, for an interface that needs one.
 using trampoline = linklens_function(linklens_function, bool);
 

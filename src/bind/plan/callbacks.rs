@@ -6,7 +6,7 @@ use super::crossing::{Crossing, extents};
 use super::gather::Gatherer;
 use super::*;
 use crate::bind::spell;
-use crate::fortran_mod::{Expression, Shape, Type};
+use crate::fortran_mod::{Expression, Length, Shape, Type};
 
 impl Gatherer<'_> {
     /// The type of a procedure argument. `None` if nothing tells what it takes.
@@ -35,7 +35,7 @@ impl Gatherer<'_> {
                 None if called.is_implicit => return Ok(None),
                 None => {
                     let mut signature = self.through_shim(&declared, place, false).map_err(cannot)?;
-                    if let Some(other) = signature.parameters.iter().find(|it| !can_receive(it)) {
+                    if let Some(other) = signature.parameters.iter().find(|it| !can_receive(it) && !self.can_give(it)) {
                         return Err(cannot(format!("it takes `{}`", spell::declaration(&other.declared))));
                     }
                     if let Some(result) = &mut signature.result {
@@ -48,6 +48,17 @@ impl Gatherer<'_> {
         let c_name = format!("{place}_{}_callback", argument.name);
         self.plan.callbacks.push(Callback { c_name, declared: declared.into(), signature });
         Ok(Some(self.plan.callbacks.len() - 1))
+    }
+
+    /// Whether a callback can allocate this. It gives a copy of its own object.
+    fn can_give(&self, it: &Parameter) -> bool {
+        (it.intent == Intent::Out && it.declared.is_allocatable)
+            && match it.form {
+                Form::Object(class, _) => !self.plan.classes[class].is_move_only,
+                // gfortran 12 loses the length of an optional one that a trampoline passes on.
+                Form::NewText => matches!(it.declared.ty, Type::Character(_, Length::Deferred)) && !it.is_optional(),
+                _ => false,
+            }
     }
 }
 

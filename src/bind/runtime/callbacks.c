@@ -5,7 +5,7 @@ enum ll_role { LL_COMES = 1, LL_UPDATED = 2, LL_GIVEN = 4, LL_FILLED = 8 };
 
 static inline int ll_role(const ll_parameter *it)
 {
-    if (it->form == LL_REFERENCE || it->form == LL_TEXT)
+    if (it->form == LL_REFERENCE || it->form == LL_TEXT || ll_is_replaced(it))
         return it->intent == LL_OUT ? LL_GIVEN : it->intent == LL_INOUT ? LL_UPDATED : LL_COMES;
     const bool is_array = it->form == LL_ARRAY || it->form == LL_DESCRIBED;
     return is_array && it->intent == LL_OUT ? LL_FILLED : is_array && it->intent == LL_INOUT ? LL_UPDATED : LL_COMES;
@@ -55,7 +55,8 @@ static void ll_refuse_lost_outputs(ll_call *call, const ll_lease *lease, const c
         if (place < count && kinds[place] & lost)
             ll_fail(call, LL_TYPE_ERROR, "%s assigns to its parameter for %s, which Fortran cannot see; %s", name,
                     it->name,
-                    it->form > LL_TEXT                  ? "change the object itself"
+                    ll_is_replaced(it)                  ? "return the value"
+                    : it->form > LL_TEXT                ? "change the object itself"
                     : is_scalar && it->intent != LL_OUT ? "return the value by its name, in a dict"
                                                         : "return the value, or store it with [...] =");
     }
@@ -162,6 +163,8 @@ static inline bool ll_receive(ll_call *call, const ll_parameter *it, ll_argument
 {
     argument->address = it->word < 0 ? NULL : it->form == LL_VALUE ? &words[it->word] : words[it->word].p;
     argument->length = it->length_word < 0 ? 1 : words[it->length_word].n, argument->is_ready = true;
+    if (it->form == LL_NEW_TEXT)
+        argument->cell = words[it->length_word];
     ll_array *const seen = &argument->seen;
     if (it->form == LL_DESCRIBED && argument->address && it->holding == LL_PLAIN)
         ll_read_descriptor(seen, argument->address, it);
@@ -177,7 +180,7 @@ static inline bool ll_receive(ll_call *call, const ll_parameter *it, ll_argument
 static ll_value ll_lend(ll_call *call, const ll_lease *lease, const ll_parameter *it, ll_argument *argument)
 {
     ll_array *const seen = &argument->seen;
-    if (!argument->address)
+    if (!argument->address || ll_is_replaced(it))
         return ll_host_none();
     switch (it->form) {
     case LL_REFERENCE:
@@ -213,6 +216,24 @@ static ll_value ll_lend(ll_call *call, const ll_lease *lease, const ll_parameter
     return copy;
 }
 
+/* Fortran gets a copy, and the library keeps what that may point to, such as the methods that override its own. */
+static void *ll_hand_over_object(ll_call *call, const ll_parameter *it, const char *name, ll_value value)
+{
+    const ll_object *object = ll_need_object(call, name, it->link, value);
+    ll_share(call, NULL, value);
+    return ll_copy_handle(call, object);
+}
+
+static char *ll_hand_over_text(ll_call *call, const ll_parameter *it, const char *name, ll_value value, size_t *length)
+{
+    const char *text;
+    ll_need_text(call, name, value, &text, length);
+    const ptrdiff_t room = ll_declared_length(call, it);
+    if (room >= 0 && ll_trimmed(text, *length) > room)
+        ll_fail(call, LL_VALUE_ERROR, "%s has %zu bytes, and there is room for %td", name, *length, room);
+    return memcpy(ll_allocate(call, *length), text, *length);
+}
+
 /* Stores what the callable gives for an argument. */
 static void ll_store(ll_call *call, const ll_parameter *it, ll_argument *argument, ll_value value)
 {
@@ -227,6 +248,13 @@ static void ll_store(ll_call *call, const ll_parameter *it, ll_argument *argumen
         return;
     }
     strcat(strcpy(name, "what the callback gives for "), it->name);
+    if (it->form > LL_TEXT) {
+        *(void **)argument->address = ll_host_is_none(value) ? NULL
+                                      : it->form == LL_OBJECT
+                                          ? ll_hand_over_object(call, it, name, value)
+                                          : ll_hand_over_text(call, it, name, value, argument->cell.p);
+        return;
+    }
     if (it->form == LL_TEXT) {
         ll_need_text(call, name, value, &text, &length);
         ll_fill_text(call, name, argument->address, argument->length, text, length);
@@ -282,20 +310,15 @@ static void ll_store_changes(ll_call *call)
 
 static void ll_store_result(ll_call *call, ll_value value, ll_word *words, ll_word *result)
 {
-    const char *const name = "what the callback returns", *text;
+    const char *const name = "what the callback returns";
     const ll_parameter *it = &call->signature->parameters[call->signature->count];
     ll_argument *argument = &call->arguments[call->signature->count];
     if (it->form == LL_VALUE) {
         ll_take_scalar(call, it, name, value, result);
     } else if (it->form == LL_NEW_TEXT) {
-        ll_need_text(call, name, value, &text, &argument->length);
-        const ptrdiff_t room = ll_declared_length(call, it);
-        if (room >= 0 && ll_trimmed(text, argument->length) > room)
-            ll_fail(call, LL_VALUE_ERROR, "%s has %zu bytes, and there is room for %td", name, argument->length, room);
-        result->p = memcpy(ll_allocate(call, argument->length), text, argument->length);
-        *(size_t *)words[it->length_word].p = argument->length;
+        result->p = ll_hand_over_text(call, it, name, value, argument->cell.p);
     } else if (it->form == LL_OBJECT) {
-        result->p = ll_copy_handle(call, ll_need_object(call, name, it->link, value));
+        result->p = ll_hand_over_object(call, it, name, value);
     } else if (it->form == LL_DESCRIBED) {
         argument->given = value, argument->is_viewed = false;
         ll_view(call, it, argument);
@@ -315,10 +338,12 @@ static void ll_store_by_name(ll_call *call, const ll_lease *lease, ll_value name
     ptrdiff_t found = 0;
     for (int at = 0; at < signature->count + signature->has_result; at++) {
         const ll_parameter *it = &signature->parameters[at];
-        const ll_value value = it->intent == LL_IN || (it->form > LL_TEXT && at < signature->count)
-                                   ? NULL
-                                   : ll_host_named(named, it->name);
-        if (!value && (at == signature->count || (ll_role(it) & lease->left_out && call->arguments[at].address)))
+        const ll_value value =
+            it->intent == LL_IN || (it->form > LL_TEXT && !ll_is_replaced(it) && at < signature->count)
+                ? NULL
+                : ll_host_named(named, it->name);
+        const bool is_owed = ll_role(it) & lease->left_out && call->arguments[at].address && !ll_is_replaced(it);
+        if (!value && (at == signature->count || is_owed))
             ll_fail(call, LL_TYPE_ERROR, "the callback returned nothing for %s", it->name);
         if (value)
             found++, at == signature->count ? ll_store_result(call, value, words, result)

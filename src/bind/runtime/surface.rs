@@ -247,7 +247,7 @@ impl<'a> Surface<'a> {
 
     /// As in `(x, y) -> result`.
     pub fn callback_usage(&self, signature: &Signature) -> String {
-        let is_scalar = |it: &Parameter| matches!(it.form, Form::Reference(_) | Form::Text);
+        let is_scalar = |it: &Parameter| matches!(it.form, Form::Reference(_) | Form::Text) || it.is_replaced();
         let is_given = |it: &Parameter| {
             it.intent != Intent::Unstated
                 && !it.is_in()

@@ -1,7 +1,7 @@
 //! Callbacks. Where Fortran cannot call a C function as it is, it gets a trampoline. A procedure has no room for
 //! data of its own, and the library may keep it, so each interface has a row of trampolines with a slot for each.
 
-use super::body::{Body, holds};
+use super::body::{Body, Given, holds};
 use super::code::{Code, guarded};
 use super::dummy::Dummies;
 use super::scope::{Scope, Speller};
@@ -211,6 +211,18 @@ fn pass(body: &mut Body, parameter: &Parameter, name: &str) -> (String, String) 
             (address(body, format!("c_loc({name})")), length)
         }
         Form::Array(element, _) if element.is_converted() => (address(body, format!("c_loc({name})")), String::new()),
+        Form::NewText | Form::Object(..) if parameter.is_replaced() => {
+            let local = body.local(name, "c", &format!("type(c_ptr){allocatable}"), 0);
+            body.before.push(if_present(format!("{local} = c_null_ptr")));
+            let (take, length) = if let Form::Object(class, _) = parameter.form {
+                (body.adopt(Given { parameter, name, length: "" }, class, &local), String::new())
+            } else {
+                let length = body.local(name, "size", "integer(c_size_t)", 0);
+                (format!("call linklens_take({local}, {length}, {name})"), length)
+            };
+            body.after.push(if_present(guarded(Some(&format!("c_associated({local})")), &take)));
+            (local, length)
+        }
         Form::Object(class, _) => {
             let local = address(body, body.scope.handle(class, name, false));
             body.after.extend(

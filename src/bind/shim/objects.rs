@@ -74,6 +74,15 @@ impl Body<'_> {
         )
     }
 
+    /// Statements that move the object of a handle into an allocatable that holds nothing, and destroy the handle.
+    pub fn adopt(&mut self, given: Given, class: usize, handle: &str) -> String {
+        let item = self.local(given.name, "f", &format!("{}, pointer", self.ty(&given.parameter.declared)), 0);
+        let open = self.opener(given.name, class)(handle, &item);
+        let (stand_in, [own, lent], bytes) = self.stand_in(given, class, given.name, &item);
+        let destroy = self.scope.entry(&self.scope.plan.classes[class].functions.destroy);
+        format!("{open}\n{stand_in}\ncall linklens_swap({own}, {lent}, {bytes})\ncall {destroy}({handle})")
+    }
+
     pub fn replaced_object(&mut self, given: Given, class: usize, holding: Holding) -> Actual {
         let Given { parameter, name, .. } = given;
         let (scope, ty) = (self.scope, self.ty(&parameter.declared));

@@ -74,7 +74,19 @@ module lives
     procedure(slope), deferred :: derive
   end type
 
+  type :: complaint
+    character(:), allocatable :: text
+  end type
+
   abstract interface
+    subroutine maker(n, made, label, error)
+      import :: model, complaint
+      integer, intent(in) :: n
+      class(model), allocatable, intent(out), optional :: made
+      character(:), allocatable, intent(out) :: label
+      type(complaint), allocatable, intent(out) :: error
+    end subroutine
+
     subroutine slope(self, y, dy)
       import :: equation
       class(equation), intent(inout) :: self
@@ -271,6 +283,19 @@ contains
   real(8) function run(self)
     class(model), intent(in) :: self
     run = self%rate(2d0)
+  end function
+
+  function outcome(make, n) result(text)
+    procedure(maker) :: make
+    integer, intent(in) :: n
+    character(:), allocatable :: text
+    class(model), allocatable :: made
+    type(complaint), allocatable :: error
+    if (n > 0) call make(n, made, text, error)
+    if (n <= 0) call make(n, label=text, error=error)
+    if (.not. allocated(text)) text = "-"
+    if (allocated(made)) text = text//repeat("*", int(made%run()))
+    if (allocated(error)) text = text//error%text
   end function
 
   subroutine euler(system, y)

@@ -72,6 +72,14 @@ static void callbacks()
     lives::series().add([token](reals) { return 1; });
     assert(token.use_count() == 1);
 
+    const auto make = [](int n, lives::model *made, std::string &label, lives::complaint &error) {
+        if (made)
+            *made = lives::model(), made->set_scale(n), label = "two";
+        else
+            error = lives::complaint(), error.set_text("no");
+    };
+    assert(lives::outcome(make, 2) == "two****" && lives::outcome(make, 0) == "-no");
+
     THROWS(std::domain_error, exits::bracket([](double) -> double { throw std::domain_error("typo"); }));
     assert(exits::bracket([](double x) { return x - 2.5; }) == 3);
 }

@@ -186,6 +186,17 @@ class Lives(unittest.TestCase):
         gc.collect()
         self.assertIsNone(owner())
 
+    def test_a_callback_gives_allocatables(self):
+        class Flat(lives.model):
+            def rate(self, x):
+                return 3
+
+        self.assertEqual(lives.outcome(lambda n: (lives.model(n), "é", None), 2), "é****")
+        self.assertEqual(lives.outcome(lambda n: (Flat(), None, lives.complaint("!")), 1), "-***!")
+        self.assertEqual(lives.outcome(lambda n: (Flat(), "absent", None), 0), "absent")
+        self.assertEqual(lives.outcome(lambda n: {"error": lives.complaint("no")}, 1), "-no")
+        self.assertRaisesRegex(TypeError, "must be a .*model", lives.outcome, lambda n: (1, None, None), 1)
+
     def test_a_subclass_overrides(self):
         class Faster(lives.model):
             def rate(self, x):
