@@ -45,7 +45,11 @@ pub fn unresolved<'data>(
     let provided = Provided::new(line, inputs, resolution);
     let ignored = line.values(|it| if let LinkerOption::IgnoreUnresolved(name) = it { Some(name) } else { None });
     let ignored: HashSet<&[u8]> = ignored.map(|name| name.as_slice()).collect();
-    let excused = excused_by_weak_use(line, resolution);
+    let mut excused = excused_by_weak_use(line, resolution);
+    // GNU ld takes a symbol from a library's own dependency, if an option such as `-u` has asked for it first.
+    let is_indirect = |slot: &Slot| slot.strength() == Some(Strength::Indirect) && !slot.is_hidden();
+    let roots = inputs.roots.iter().filter_map(|name| resolution.table.id(Key::plain(name)));
+    excused.extend(roots.filter(|&id| is_indirect(&resolution.table[id])));
     let live = std::cell::OnceCell::new();
     let mut list: Vec<Unresolved> = Vec::new();
     let mut places: HashMap<SlotId, usize> = HashMap::default();
@@ -137,10 +141,10 @@ pub fn unresolved<'data>(
     list
 }
 
-/// In a shared library, mold 2 leaves a symbol to the loader if the first object that uses it does so weakly.
+/// In a shared library, mold leaves a symbol to the loader if the first object that uses it does so weakly.
 fn excused_by_weak_use(line: &Line, resolution: &Resolution) -> HashSet<SlotId> {
     let (mut needed, mut excused) = (HashSet::default(), HashSet::default());
-    let applies = line.is_since(Flavor::Mold, (2, 0)) && line.output == Output::Shared;
+    let applies = line.flavor() == Flavor::Mold && line.output == Output::Shared;
     for unit in resolution.units.iter().filter(|unit| applies && unit.body.object().is_some()) {
         needed.extend(unit.references.iter().map(|it| it.slot));
         let weak = unit.weak_references.iter().map(|it| it.slot);

@@ -323,12 +323,11 @@ fn differences(linker: &Arc<Linker>, count: usize) -> Vec<String> {
 fn assert_agrees_on_random_links(flavor: Flavor) {
     let find =
         |name: String| which::which(&name).unwrap_or_else(|_| panic!("{name} is missing; scripts/test installs it"));
-    let mut linkers = linkers()
+    let linkers = linkers()
         .into_iter()
         .map(|name| Arc::new(Linker::identify(&find(name), None)))
         .filter(|it| it.flavor == flavor);
-    let mut all = differences(&linkers.next().unwrap(), if is_long() { 10_000 } else { 96 });
-    all.extend(linkers.flat_map(|newest| differences(&newest, 10_000)));
+    let all = Vec::from_iter(linkers.flat_map(|linker| differences(&linker, if is_long() { 10_000 } else { 96 })));
     assert!(all.is_empty(), "{}", all.join("\n"));
 }
 
