@@ -1,5 +1,6 @@
 //! The walk over a program's dependencies, and the search for each.
 
+use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::unix::ffi::OsStrExt;
@@ -45,11 +46,12 @@ pub fn load(loader: &Loader, path: &Path, stands_at: &Path, opens: &[Open]) -> R
         loader,
         system: &system,
         process: Process {
+            objects: Vec::with_capacity(USUAL_OBJECTS),
             missing_interpreter,
             insists_on_version_table: system.insists_on_version_table,
             ..Process::default()
         },
-        program_file: program_file(loader, stands_at, interpreter.is_some()),
+        program_file: OnceCell::new(),
         names: HashMap::with_capacity(USUAL_OBJECTS),
         identities: HashMap::with_capacity(USUAL_OBJECTS),
         attempts: 0,
@@ -76,7 +78,8 @@ fn is_other_loader(path: &Path) -> bool {
 }
 
 /// A running program's `$ORIGIN` is that of the file behind any link. A library's is not.
-fn program_file(loader: &Loader, path: &Path, is_program: bool) -> PathBuf {
+fn program_file(loader: &Loader, first: &Object) -> PathBuf {
+    let (path, is_program) = (first.path.as_path(), first.dynamic().interpreter().is_some());
     let real = (is_program && path.is_symlink()).then(|| {
         let confined = loader.files.confined(path);
         if confined == path { path.canonicalize().ok() } else { Some(confined.into()) }
@@ -88,7 +91,7 @@ struct Walk<'a> {
     loader: &'a Loader,
     system: &'a System,
     process: Process,
-    program_file: PathBuf,
+    program_file: OnceCell<PathBuf>,
     /// Every name that a loaded object answers to.
     names: HashMap<BString, ObjectId>,
     identities: HashMap<(u64, u64), ObjectId>,
@@ -159,9 +162,11 @@ impl Walk<'_> {
                 run_path,
                 file,
             });
-            let entries = list.into_iter().flat_map(|it| it.split_str(":")).take(MAX_RUN_PATH);
-            self.process.objects[id.0].run_path =
-                entries.filter_map(|it| Some(self.anchored(&self.expand(it, id)?))).collect();
+            if let Some(list) = list {
+                let entries = list.split_str(":").take(MAX_RUN_PATH);
+                self.process.objects[id.0].run_path =
+                    entries.filter_map(|it| Some(self.anchored(&self.expand(it, id)?))).collect();
+            }
         }
         id
     }
@@ -312,7 +317,8 @@ impl Walk<'_> {
     }
 
     fn try_file(&self, path: PathBuf, reason: Reason, tried: &mut Vec<Attempt>) -> Search {
-        let (target, path) = (self.process[ObjectId::PROGRAM].dynamic().layout.target, self.anchored(&path));
+        let target = self.process[ObjectId::PROGRAM].dynamic().layout.target;
+        let path = if path.is_absolute() { path } else { self.anchored(&path) };
         let outcome = match self.loader.files.open(&path) {
             Err(Failure::Unopened(_)) => Outcome::Absent,
             Err(Failure::NotElf) => Outcome::Unusable("is not an ELF file".into()),
@@ -349,7 +355,10 @@ impl Walk<'_> {
     }
 
     fn origin(&self, owner: ObjectId) -> Option<Vec<u8>> {
-        let path = if owner == ObjectId::PROGRAM { &self.program_file } else { &self.process[owner].path };
+        let path = match owner {
+            ObjectId::PROGRAM => self.program_file.get_or_init(|| program_file(self.loader, &self.process[owner])),
+            _ => &self.process[owner].path,
+        };
         let whole = if path.is_absolute() { path.clone() } else { std::env::current_dir().ok()?.join(path) };
         let whole = whole.as_os_str().as_bytes();
         Some(whole[..whole.rfind_byte(b'/')?.max(1)].to_vec())

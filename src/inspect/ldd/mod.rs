@@ -45,7 +45,7 @@ pub struct Options {
 }
 
 /// One program is too little work to hand to a thread.
-const FILES_PER_JOB: usize = 16;
+const FILES_PER_JOB: usize = 8;
 
 pub fn list(
     files: &[PathBuf],
