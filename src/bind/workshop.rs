@@ -12,7 +12,8 @@ use super::flags::{Flags, include_flag};
 use super::{Request, link};
 use crate::fortran_mod::{Loader, ModuleFile};
 use crate::names::fortran::Compiler;
-use crate::toolchain::{as_path, driver};
+use crate::toolchain::as_path;
+use crate::toolchain::launcher::Launch;
 
 /// Where and how things are compiled.
 pub struct Workshop {
@@ -93,7 +94,7 @@ impl Workshop {
 
 /// The compiler with its launchers, which may be missing, and the flags.
 fn split_command(command: &[BString]) -> (&[BString], &[BString]) {
-    let launchers = command.iter().take_while(|word| driver::is_launcher(word)).count();
+    let launchers = Launch::of(command).length;
     let is_program = |word: &BString| !word.starts_with(b"-") && !word.starts_with(b"@") && !is_binary(as_path(word));
     command.split_at(if command.get(launchers).is_some_and(is_program) { launchers + 1 } else { 0 })
 }

@@ -39,11 +39,6 @@ pub(super) fn base_name(program: &[u8]) -> &[u8] {
     program.rsplit_str("/").next().unwrap_or(program)
 }
 
-/// True for a word that is a launcher by itself. [`Launch`] also follows their options.
-pub fn is_launcher(word: &[u8]) -> bool {
-    Launch::of(&[word.into()]).length == 1
-}
-
 /// True for `ld`, `ld.gold`, `aarch64-linux-gnu-ld`, `ld.lld-19`, `mold` and the like.
 pub fn is_linker(program: &[u8]) -> bool {
     base_name(program).split_str("-").any(|part| matches!(part, b"ld" | b"gold" | b"mold") || part.starts_with(b"ld."))

@@ -140,6 +140,8 @@ fn flags_in_fc_count_as_flags() {
     let build = Build::new([("f.f90", "subroutine s\nend\n")]);
     build.step(&format!("FC='gfortran -fno-underscoring' '{}' bind --name lib -o out f.f90", common::LINKLENS));
     assert_eq!(reported(&build, "lib", "bound", "symbol")["s"], "s");
+    bind(&build, "--name lib --build f.f90 -- env -u LANG gfortran -fsecond-underscore");
+    assert_eq!(reported(&build, "lib", "bound", "symbol")["s"], "s_");
 }
 
 #[test]
