@@ -233,8 +233,7 @@ impl<'data> Link<'data> {
             // A library that is named by its path has its companions beside it.
             let named = self.inputs.list.iter().filter(|it| it.request.origin.is_some() && is_installed(&it.path));
             let folders = [search_dirs.clone(), named.map(|it| it.path.with_file_name("")).collect()].concat();
-            let places = self.world.places().iter().map(|it| it.folder.clone());
-            let folders = [folders, places.filter(|it| !self.is_for_other_c_library(it)).collect()].concat();
+            let folders = [folders, self.places_for_c_library()].concat();
             let packages = Packages::load(&build.packages, &folders);
             let catalog = Catalog::new(build, &folders, &packages, *target, !self.is_for_this_system());
             (packages, catalog)

@@ -86,11 +86,17 @@ impl Link<'_> {
         self.line.sysroot.is_none() && self.c_library().is_none_or(|it| it == CLibrary::Glibc)
     }
 
-    /// True for a folder of glibc's builds, where the link has another C library. They would often link all the same.
-    pub fn is_for_other_c_library(&self, folder: &Path) -> bool {
-        let needs_glibc = |path: &PathBuf| matches!(self.world.bench.files.open(path), Ok(Contents::Shared(it)) if it.dependencies.contains(&&b"libc.so.6"[..]));
-        self.c_library().is_some_and(|it| it != CLibrary::Glibc)
-            && list(folder).iter().filter(|it| library_name(it).is_some() && !is_archive_name(it)).any(needs_glibc)
+    /// The folders of the world's places. With another C library, glibc's builds are left out, though they would often link.
+    pub fn places_for_c_library(&self) -> Vec<PathBuf> {
+        let is_other = self.c_library().is_some_and(|it| it != CLibrary::Glibc);
+        let needs_glibc = |path: &PathBuf| match self.world.bench.files.open(path) {
+            Ok(Contents::Shared(library)) => library.dependencies.contains(&b"libc.so.6".as_slice()),
+            _ => false,
+        };
+        let is_glibcs = |folder: &Path| {
+            list(folder).iter().filter(|it| library_name(it).is_some() && !is_archive_name(it)).any(needs_glibc)
+        };
+        self.world.places().iter().map(|it| it.folder.clone()).filter(|it| !(is_other && is_glibcs(it))).collect()
     }
 
     /// The conda environment that the sysroot is part of.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::inputs::Input;
+use super::inputs::{Input, Inputs};
 use super::resolve::Resolver;
 use super::table::Strength;
 use super::unit::{Body, Unit, UnitId};
@@ -44,7 +44,8 @@ pub fn load(resolver: &mut Resolver) {
             if !resolver.sonames.insert(name.into()) {
                 continue;
             }
-            let found = dropped_from_line(resolver, name).or_else(|| {
+            // A library that `--as-needed` dropped still serves as another's dependency.
+            let found = on_line(resolver.inputs, name).or_else(|| {
                 let own_dirs = dirs_for(resolver, needer, &needer_path);
                 search(resolver, name, own_dirs.iter().chain(system_dirs.get_or_init(|| system_folders(resolver))))
             });
@@ -61,9 +62,9 @@ pub fn load(resolver: &mut Resolver) {
 
 type Found<'data> = Option<(PathBuf, &'data SharedObject<'data>)>;
 
-/// A library that `--as-needed` dropped still serves as another's dependency.
-fn dropped_from_line<'data>(resolver: &Resolver<'_, 'data>, name: &[u8]) -> Found<'data> {
-    resolver.inputs.list.iter().find_map(|input| match input.contents {
+/// The command's shared library of this name, whether or not the link has kept it.
+pub(super) fn on_line<'data>(inputs: &Inputs<'data>, name: &[u8]) -> Found<'data> {
+    inputs.list.iter().find_map(|input| match input.contents {
         Contents::Shared(library) if soname(input, library) == name => Some((input.path.clone(), library)),
         _ => None,
     })

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use object::SectionIndex;
 
-use super::dependencies::soname;
-use super::inputs::{Input, Inputs};
+use super::dependencies::on_line;
+use super::inputs::Inputs;
 use super::line::{Line, Output};
 use super::liveness::live_sections;
 use super::placement::Placement;
@@ -12,7 +12,6 @@ use super::provided::Provided;
 use super::resolve::Resolution;
 use super::table::{Barrier, Key, Slot, SlotId, Strength};
 use super::unit::{Body, Reference, UnitId};
-use crate::binary::Contents;
 use crate::binary::elf::Section;
 use crate::binary::script::Fate;
 use crate::toolchain::linker::Flavor;
@@ -208,8 +207,7 @@ fn is_refused_to_library(line: &Line, slot: &Slot, is_collected: impl Fn(&Slot) 
 fn checks_library(line: &Line, inputs: &Inputs, resolution: &Resolution, id: UnitId) -> bool {
     let is_on_line = |name: &&[u8]| {
         // To mold, one that `--as-needed` drops counts too.
-        let is_it = |it: &Input| matches!(it.contents, Contents::Shared(library) if soname(it, library) == *name);
-        (line.flavor() == Flavor::Mold && inputs.list.iter().any(is_it))
+        (line.flavor() == Flavor::Mold && on_line(inputs, name).is_some())
             || resolution.units.iter().any(|unit| {
                 let file_name = unit.path.file_name().map(|name| name.as_encoded_bytes());
                 unit.body.shared().is_some_and(|library| library.soname.or(file_name) == Some(name))

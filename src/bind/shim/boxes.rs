@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::code::Code;
+use super::code::{Code, moved};
 use super::scope::Scope;
 
 fn family_members(scope: &Scope, root: usize) -> Vec<usize> {
@@ -116,8 +116,8 @@ pub fn functions(scope: &Scope, class: usize) -> Code {
     if let Some(create) = &names.create {
         // Components that have no default start as zeros, not as whatever the memory held.
         let body = format!(
-            "type({ty}), pointer :: object\ntype({ty}), save, target :: other\nallocate (object)\n\
-             call linklens_move(c_loc(other), c_loc(object), storage_size(object, c_size_t)/8)\nresult = {}",
+            "type({ty}), pointer :: object\ntype({ty}), save, target :: other\nallocate (object)\n{}\nresult = {}",
+            moved("other", "object"),
             scope.handle(class, "object", true)
         );
         function(create, false, body);

@@ -70,6 +70,11 @@ pub fn guarded(condition: Option<&str>, action: &str) -> String {
     }
 }
 
+/// A statement that gives `to` the bytes of `from`, which is of the same type. Nothing is copied in depth or finalised.
+pub fn moved(from: &str, to: &str) -> String {
+    format!("call linklens_move(c_loc({from}), c_loc({to}), storage_size({to}, c_size_t)/8)")
+}
+
 pub fn colons(rank: usize) -> String {
     if rank == 0 { String::new() } else { format!("({})", vec![":"; rank].join(", ")) }
 }

@@ -1,7 +1,7 @@
 //! Turns handles into the objects that the Fortran procedure takes, and back.
 
 use super::body::{Actual, Body, Given};
-use super::code::guarded;
+use super::code::{guarded, moved};
 use crate::bind::plan::Holding;
 use crate::fortran_mod::{Intent, Type};
 
@@ -58,7 +58,7 @@ impl Body<'_> {
     /// A statement that gives an object its defaults, and zeros where it has none, so that it can be finalised.
     fn blanker(&mut self, stem: &str, class: usize) -> impl Fn(&str) -> String + use<> {
         let blank = self.local(stem, "blank", &format!("type({}), save, target", self.scope.type_name(class)), 0);
-        move |object| format!("call linklens_move(c_loc({blank}), c_loc({object}), storage_size({blank}, c_size_t)/8)")
+        move |object| moved(&blank, object)
     }
 
     /// Statements that allocate `local` as a blank of the type of `object`; the addresses of both; their size.
@@ -173,8 +173,6 @@ impl Body<'_> {
         let holding = if is_allocatable { "allocatable, target" } else { "pointer, contiguous" };
         let local = self.local(name, "f", &format!("{ty}, {holding}"), 1);
         let (each, element) = (self.for_each(given, class, name), format!("{local}(i)"));
-        let bytes = format!("storage_size({local}, c_size_t)/8");
-        let moved = |from: &str, to: &str| format!("call linklens_move(c_loc({from}), c_loc({to}), {bytes})");
         let lend = each(&|item| moved(item, &element));
         if is_allocatable {
             let blank = self.blanker(name, class)(&element);
@@ -183,6 +181,7 @@ impl Body<'_> {
             return Actual { text: local, presence };
         }
         let memory = self.local(name, "memory", "type(c_ptr)", 0);
+        let bytes = format!("storage_size({local}, c_size_t)/8");
         self.before.extend(parameter.is_optional().then(|| format!("nullify ({local})")));
         self.before.push(given.if_present(&format!(
             "{memory} = linklens_memory({length}*({bytes}))\ncall c_f_pointer({memory}, {local}, [{length}])\n{lend}"
@@ -194,10 +193,7 @@ impl Body<'_> {
 
     pub fn replaced_objects(&mut self, given: Given, class: usize) -> Actual {
         let Given { parameter, name, length } = given;
-        let declared = &parameter.declared;
-        let holding = if declared.is_pointer { "pointer" } else { "allocatable, target" };
-        let local = self.local(name, "f", &format!("{}, {holding}", self.ty(declared)), 1);
-        self.before.extend(declared.is_pointer.then(|| format!("nullify ({local})")));
+        let local = self.replaceable(given, 1);
         if parameter.intent != Intent::Out {
             let handles = self.local(name, "given", "type(c_ptr), pointer", 1);
             let each = self.for_each(given, class, &handles);
@@ -205,10 +201,7 @@ impl Body<'_> {
                 Some(family) => {
                     let boxed = self.local(name, "own", &format!("type({}), pointer", family.ty), 0);
                     let (refuse, blank) = (refuse_a_part(&boxed), self.blanker(name, class));
-                    let take = each(&|item| {
-                        let bytes = format!("storage_size({item}, c_size_t)/8");
-                        format!("call linklens_move(c_loc({item}), c_loc({local}(i)), {bytes})\n{}", blank(item))
-                    });
+                    let take = each(&|item| format!("{}\n{}", moved(item, &format!("{local}(i)")), blank(item)));
                     format!("do i = 1, {length}\ncall c_f_pointer({handles}(i), {boxed})\n{refuse}\nend do\n{take}")
                 }
                 None => {
@@ -219,7 +212,7 @@ impl Body<'_> {
             let fill = format!("call c_f_pointer({name}, {handles}, [{length}])\nallocate ({local}({length}))\n{fill}");
             self.before.push(given.if_present(&guarded(Some(&format!("c_associated({name})")), &fill)));
         }
-        let lines = self.hand_out(given, class, &local, declared.is_pointer);
+        let lines = self.hand_out(given, class, &local, parameter.declared.is_pointer);
         self.after.push(given.if_present(&lines));
         Actual { presence: format!("present({name})"), text: local }
     }
@@ -235,8 +228,8 @@ impl Body<'_> {
         } else {
             let item = self.local(name, "new", &format!("type({}), pointer", self.scope.type_name(class)), 0);
             format!(
-                "allocate ({item})\ncall linklens_move(c_loc({element}), c_loc({item}), storage_size({item}, c_size_t)/8)\n\
-                 {}\n{handles}(i) = {}",
+                "allocate ({item})\n{}\n{}\n{handles}(i) = {}",
+                moved(&element, &item),
                 self.blanker(name, class)(&element),
                 self.scope.handle(class, &item, true)
             )

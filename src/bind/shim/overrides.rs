@@ -1,7 +1,7 @@
 //! For each class whose bindings the host may override: an extension whose own bindings ask the host what to call.
 
 use super::callback::Mirror;
-use super::code::Code;
+use super::code::{Code, moved};
 use super::scope::Scope;
 use crate::bind::plan::{Override, Part};
 use crate::bind::spell;
@@ -49,9 +49,10 @@ pub fn extender(scope: &Scope, class: usize) -> (Part, Code) {
         "\nfunction {name}(handle, from, slot) result(result) bind(c, name=\"{}\")\ntype(c_ptr), value :: handle\n\
          type(c_funptr), value :: from\ntype(c_ptr), intent(out) :: slot\ntype(c_ptr) :: result\n{locals}\
          type({ty}), pointer :: object\ntype({ty}), save, target :: other\ncall c_f_procpointer(from, linklens_find)\n\
-         allocate (object)\ncall linklens_move(c_loc(other), c_loc(object), storage_size(object, c_size_t)/8)\n{take}\
+         allocate (object)\n{}\n{take}\
          slot = c_loc(object%linklens_origin)\nresult = {}\nend function",
         it.extender(),
+        moved("other", "object"),
         scope.handle(class, "object", true)
     );
     (first(scope, class), code(text))

@@ -165,8 +165,7 @@ impl<'data> Reader<'_, '_, 'data> {
     /// Marks the file with the best definition of a symbol, if `accepts` agrees.
     fn reach(&mut self, key: Key<'data>, accepts: impl Fn(Rank, &Contents) -> bool) {
         let (id, inputs) = (self.resolver.result.table.intern(key), self.resolver.inputs);
-        let is_shared = |&(_, (input, _)): &(Rank, Part)| matches!(inputs[input].contents, Contents::Shared(_));
-        let claim = self.claims.get(&key).copied().filter(|claim| !self.barred.contains(&key) || !is_shared(claim));
+        let claim = self.claims.get(&key).copied().filter(|_| !self.barred.contains(&key));
         if self.resolver.result.table[id].definition.is_some() || claim.is_some_and(|(rank, _)| rank <= Rank::Weak) {
             return;
         }
